@@ -1,0 +1,3 @@
+from fairwatch.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""Baselines, warnings and pages."""

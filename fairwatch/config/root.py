@@ -1,0 +1,38 @@
+"""The top level of the config file."""
+
+from pathlib import Path
+
+from pydantic import Field, field_validator
+
+from fairwatch.common.errors import ConfigError
+from fairwatch.config.base import ConfigPath, Name, Section
+from fairwatch.config.model import Model
+
+
+def split_address(address: str) -> tuple[str, int]:
+    host, _, port = address.rpartition(":")
+    if not host or not port.isdecimal() or int(port) > 65535:
+        raise ValueError(f"{address!r} is not HOST:PORT, such as 127.0.0.1:9747")
+    return host.strip("[]"), int(port)
+
+
+class Config(Section):
+    listen: str = "127.0.0.1:9747"
+    state_dir: ConfigPath = Field(Path("state"), validate_default=True)
+    models: dict[Name, Model] = Field(min_length=1)
+
+    @field_validator("listen")
+    @classmethod
+    def _address(cls, listen: str) -> str:
+        split_address(listen)
+        return listen
+
+    def pick(self, name: str | None) -> tuple[str, Model]:
+        """The named model, or the only one."""
+        names = ", ".join(self.models)
+        if name is None and len(self.models) > 1:
+            raise ConfigError(f"the config has several models ({names}); choose one with --model")
+        name = name or next(iter(self.models))
+        if name not in self.models:
+            raise ConfigError(f"the config has no model {name!r}; it has {names}")
+        return name, self.models[name]

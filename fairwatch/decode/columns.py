@@ -1,0 +1,47 @@
+"""Which columns a model's config asks for, and how a log's names are matched to them."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from fairwatch.config.model import Model
+
+ColumnType = Literal["number", "text"]
+
+
+def loose(name: str) -> str:
+    """Names match whatever their case and spacing."""
+    return "_".join(name.casefold().split())
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """What a reader must know before it parses: names that must not be missed, and those to keep as written."""
+
+    names: frozenset[str] = frozenset()
+    verbatim: frozenset[str] = frozenset()
+
+    @classmethod
+    def by(cls, model: Model) -> "Wanted":
+        types = attribute_columns(model)
+        verbatim = {model.columns.id, *(name for name, kind in types.items() if kind == "text")}
+        return cls(frozenset({*model.columns.named.values(), *types}), frozenset(map(loose, verbatim)))
+
+
+def attribute_columns(model: Model) -> dict[str, ColumnType]:
+    """A column that one attribute reads as a number stays a number for all."""
+    texts, numbers = [], []
+    for attribute in model.attributes.values():
+        (numbers if attribute.bins else texts).append(attribute.column)
+        texts.append(attribute.truth)
+        numbers += [attribute.sample_rate, *(attribute.probabilities or {}).values()]
+        if attribute.infer:
+            texts += attribute.infer.categorical
+            numbers += attribute.infer.numeric
+    types: dict[str, ColumnType] = {name: "text" for name in texts if name}
+    types.update({name: "number" for name in numbers if name})
+    return types
+
+
+def sensitive_columns(model: Model) -> list[str]:
+    """Columns that are not features by default. One that is only binned, such as age, stays a feature."""
+    return [name for item in model.attributes.values() if not item.bins for name in item.sensitive_columns]

@@ -1,0 +1,1 @@
+"""The real daemon on a replay of the Adult census data."""

@@ -1,0 +1,1 @@
+"""From sums to rates, gaps and intervals."""

@@ -1,0 +1,1 @@
+"""Who belongs to which group, at each level of evidence."""

@@ -1,0 +1,1 @@
+"""Slim records by id, for de-duplication and late joins."""

@@ -1,0 +1,84 @@
+"""Records by id, as a log-structured index: a change is a newer record, never an edit."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from fairwatch.common.arrays import Array
+from fairwatch.common.persist import stored
+from fairwatch.common.records import Records, concat, length, take
+from fairwatch.common.times import DAWN
+from fairwatch.ledger.fields import KEY, TIME
+from fairwatch.ledger.runs import Run
+
+# Bounds the memory of a merge. Larger runs would make look-ups cheaper.
+_LARGEST_RUN = 1 << 20
+_MERGE_WIDTH = 4
+
+
+@stored
+@dataclass
+class Ledger:
+    runs: list[Run] = field(default_factory=list)  # oldest first
+    horizon: int = DAWN  # records before this time have expired
+
+    def append(self, records: Records) -> None:
+        if not length(records) or not (run := Run.of([records], self.horizon)):
+            return
+        self.runs.append(run)
+        while len(tail := self._mergeable()) > 1:
+            merged = Run.of([run.records for run in tail], self.horizon)
+            self.runs[-len(tail) :] = [merged] if merged else []
+
+    def expire(self, horizon: int) -> None:
+        self.horizon = max(self.horizon, horizon)
+        self.runs = [run for run in self.runs if run.newest >= self.horizon]
+
+    def holds(self, keys: Array, times: Array) -> Array:
+        """Whether there is a record with each key at exactly its time."""
+        held = np.zeros(len(keys), bool)
+        earliest, last = times.min(initial=-DAWN), times.max(initial=DAWN)
+        # Live traffic is newer than most runs, and skips them.
+        for run in (run for run in self.runs if run.newest >= earliest and run.oldest <= last):
+            asked = np.flatnonzero((times >= run.oldest) & (times <= run.newest))
+            asked = asked[np.argsort(keys[asked])]
+            found, rows = run.latest(keys[asked], times[asked])
+            held[asked[found]] |= run.records[TIME][rows] == times[asked[found]]
+        return held
+
+    def latest(self, keys: Array) -> tuple[Array, Records]:
+        """The indices of the keys that are known, and the record with the latest time for each."""
+        order = np.argsort(keys) if self.runs else np.arange(0)
+        keys = keys[order]
+        best = np.full(len(keys), self.horizon - 1)
+        home, place = np.full(len(keys), -1), np.zeros(len(keys), np.intp)
+        for index, run in reversed(list(enumerate(self.runs))):
+            asked = np.flatnonzero(best < run.newest)
+            found, rows = run.latest(keys[asked])
+            found, times = asked[found], run.records[TIME][rows]
+            later = times > best[found]
+            best[found[later]], home[found[later]], place[found[later]] = times[later], index, rows[later]
+        hits = {int(index): np.flatnonzero(home == index) for index in np.unique(home[home >= 0])}
+        if not hits:
+            return np.arange(0), {}
+        records = concat([take(self.runs[index].records, place[mine]) for index, mine in hits.items()])
+        return order[np.concatenate(list(hits.values()))], records
+
+    def scan(self) -> Iterator[Records]:
+        """The present version of every record, a run at a time. The ledger may be appended to meanwhile."""
+        runs = list(self.runs)
+        for index, run in enumerate(runs):
+            keys, times = run.records[KEY], run.records[TIME]
+            yield take(run.records, ~Ledger(runs[index + 1 :]).holds(keys, times) & (times >= self.horizon))
+
+    def _mergeable(self) -> list[Run]:
+        """The newest runs, once there are enough of about one size."""
+        tail: list[Run] = []
+        total = 0
+        for run in reversed(self.runs):
+            if tail and (run.size > 2 * total or total + run.size > _LARGEST_RUN):
+                break
+            tail.insert(0, run)
+            total += run.size
+        return tail if len(tail) >= _MERGE_WIDTH or total > _LARGEST_RUN // 2 else []

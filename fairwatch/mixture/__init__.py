@@ -1,0 +1,1 @@
+"""Mixture models and EM, in numpy."""

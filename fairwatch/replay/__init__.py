@@ -1,0 +1,1 @@
+"""Drives the engine over finished logs, in event time."""

@@ -1,0 +1,1 @@
+"""Where the daemon pulls rows from."""

@@ -1,0 +1,1 @@
+"""Rows reduced to sums that add, per time bucket."""

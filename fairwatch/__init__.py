@@ -5,10 +5,14 @@ from typing import Any
 
 # Loaded on first use, so that `import fairwatch` stays cheap inside a model server.
 _HOMES = {
+    "Client": "fairwatch.client",
     "ConfigError": "fairwatch.common.errors",
+    "FairClassifier": "fairwatch.mitigation.penalised",
+    "FairRegressor": "fairwatch.mitigation.penalised",
     "FairwatchError": "fairwatch.common.errors",
     "GroupMixture": "fairwatch.mixture.estimator",
     "InputError": "fairwatch.common.errors",
+    "Residualizer": "fairwatch.mitigation.residualizer",
     "load_config": "fairwatch.config.load",
     "report": "fairwatch.replay.frames",
 }

@@ -3,7 +3,7 @@
 import dataclasses
 import io
 import json
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from pydantic import BaseModel
@@ -56,7 +56,7 @@ def _flatten(value: Any, arrays: list[Array]) -> Any:
         raise TypeError(f"{name} is not marked @stored")
     if isinstance(value, BaseModel):
         return {"section": name, "values": value.model_dump(mode="json", exclude_unset=True)}
-    fields = (field.name for field in dataclasses.fields(value) if field.init)
+    fields = (field.name for field in dataclasses.fields(cast(Any, value)) if field.init)
     return {"class": name, "fields": {field: _flatten(getattr(value, field), arrays) for field in fields}}
 
 

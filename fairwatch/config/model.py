@@ -10,8 +10,10 @@ from fairwatch.common.times import DAY, SECOND, parse_duration
 from fairwatch.config.alerts import Alerts, Baseline
 from fairwatch.config.attribute import Attribute
 from fairwatch.config.base import Duration, LogValue, Name, Section
+from fairwatch.config.payload import Payload
 from fairwatch.config.retrain import Retrain
-from fairwatch.config.sources import Source
+from fairwatch.config.snapshots import Snapshots
+from fairwatch.config.sources import AnySource
 
 
 class Columns(Section):
@@ -48,7 +50,7 @@ class Retention(Section):
 @stored
 class Model(Section):
     attributes: dict[Name, Attribute] = Field(min_length=1)
-    sources: list[Source] = []
+    sources: list[AnySource] = []
     task: Literal["binary", "multiclass", "regression"] = "binary"
     columns: Columns = Columns()
     time_format: str | None = None
@@ -66,6 +68,8 @@ class Model(Section):
     min_support: int = Field(30, ge=1)
     baseline: Baseline = Baseline()
     alerts: Alerts = Alerts()
+    snapshots: Snapshots = Snapshots()
+    payload: Payload = Payload()
     retrain: Retrain | None = None
 
     @property

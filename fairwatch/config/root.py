@@ -7,6 +7,7 @@ from pydantic import Field, field_validator
 from fairwatch.common.errors import ConfigError
 from fairwatch.config.base import ConfigPath, Name, Section
 from fairwatch.config.model import Model
+from fairwatch.config.notify import Notify
 
 
 def split_address(address: str) -> tuple[str, int]:
@@ -19,6 +20,8 @@ def split_address(address: str) -> tuple[str, int]:
 class Config(Section):
     listen: str = "127.0.0.1:9747"
     state_dir: ConfigPath = Field(Path("state"), validate_default=True)
+    public_url: str | None = Field(None, pattern=r"^https?://\S+$")
+    notify: Notify = Notify()
     models: dict[Name, Model] = Field(min_length=1)
 
     @field_validator("listen")
@@ -26,6 +29,11 @@ class Config(Section):
     def _address(cls, listen: str) -> str:
         split_address(listen)
         return listen
+
+    @property
+    def base_url(self) -> str:
+        """Where people reach the daemon, for links in alerts."""
+        return (self.public_url or f"http://{self.listen}").rstrip("/")
 
     def pick(self, name: str | None) -> tuple[str, Model]:
         """The named model, or the only one."""

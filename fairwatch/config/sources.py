@@ -10,3 +10,6 @@ Kind = Literal["predictions", "labels"]
 class Source(Section):
     file: ConfigPath
     kind: Kind = "predictions"
+
+
+AnySource = Source

@@ -29,7 +29,8 @@ class Wanted:
 
 def attribute_columns(model: Model) -> dict[str, ColumnType]:
     """A column that one attribute reads as a number stays a number for all."""
-    texts, numbers = [], []
+    texts: list[str | None] = []
+    numbers: list[str | None] = []
     for attribute in model.attributes.values():
         (numbers if attribute.bins else texts).append(attribute.column)
         texts.append(attribute.truth)

@@ -13,6 +13,7 @@ from fairwatch.decode.batch import DECISION, ID, LABEL, LINE, SCORE, TIME, VERSI
 from fairwatch.decode.columns import ColumnType, attribute_columns, loose
 from fairwatch.decode.instants import DAY_OR_MONTH_FIRST, instants
 from fairwatch.decode.outcomes import TwoValues
+from fairwatch.decode.sagemaker import unwrap_sagemaker
 from fairwatch.decode.values import as_text, categories, ids, numbers, outcome_key
 
 MAX_FEATURES = 2000
@@ -85,7 +86,7 @@ class Decoder:
         )
 
     def decode(self, raw: Batch, kind: Kind) -> Batch:
-        sheet = _Sheet(raw)
+        sheet = _Sheet(unwrap_sagemaker(raw, self.model))
         if (column := sheet.get(self.model.columns.id)) is not None:
             sheet.columns[ID] = ids(column)
         if kind == "predictions":
@@ -96,6 +97,12 @@ class Decoder:
         self._attributes(sheet)
         if kind == "labels":
             self._require_update(sheet)
+        return sheet.finish()
+
+    def decode_attributes(self, raw: Batch) -> Batch:
+        """Only the columns that attributes name, as in a reference file."""
+        sheet = _Sheet(raw)
+        self._attributes(sheet)
         return sheet.finish()
 
     def _time(self, sheet: _Sheet) -> None:
@@ -158,7 +165,9 @@ class Decoder:
                 f"{name!r} is neither the positive label ({self.labels.positive!r}) nor the negative one; "
                 "see `positive_label` and `negative_label`"
             )
-        sheet.flag(strays, "bad_label", message if rejects else f"{message}. The row counts as unlabelled", rejects, column)
+        sheet.flag(
+            strays, "bad_label", message if rejects else f"{message}. The row counts as unlabelled", rejects, column
+        )
 
     def _attributes(self, sheet: _Sheet) -> None:
         for name, kind in attribute_columns(self.model).items():

@@ -29,7 +29,11 @@ class Delimited:
         lines = head.split(b"\n", _TITLE_LINES)[:_TITLE_LINES]
         keys = {loose(name) for name in wanted.names}
         readings = [
-            (index, separator, next(csv.reader([line.decode(errors="replace").replace("\r", "")], delimiter=separator), []))
+            (
+                index,
+                separator,
+                next(csv.reader([line.decode(errors="replace").replace("\r", "")], delimiter=separator), []),
+            )
             for index, line in enumerate(lines)
             for separator in _SEPARATORS
             if len(line) < csv.field_size_limit()
@@ -80,7 +84,9 @@ class Delimited:
         rows, numbers, ragged, garbled = [], [], [], []
         at = 0
         while at < len(lines):
-            reader = csv.reader((lines[index] for index in range(at, len(lines))), delimiter=self.separator, strict=True)
+            reader = csv.reader(
+                (lines[index] for index in range(at, len(lines))), delimiter=self.separator, strict=True
+            )
             try:
                 fields = next(reader)
             except csv.Error:

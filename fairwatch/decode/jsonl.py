@@ -23,8 +23,9 @@ class JsonLines:
     wanted: Wanted
 
     def complete(self, data: bytes) -> int:
-        """How many leading bytes hold whole rows."""
-        return data.rfind(b"\n") + 1
+        """How many leading bytes hold whole rows. A last line that parses is whole, even without its line break."""
+        end = data.rfind(b"\n") + 1
+        return len(data) if data.endswith(b"}") and _object(data[end:]) is not None else end
 
     def read(self, data: bytes, first_line: int) -> Batch:
         """Polars reads a chunk whole or not at all, so one that fails is cut until the faulty lines stand alone."""
@@ -130,4 +131,6 @@ def _leaves(row: dict[str, Any], prefix: str, depth: int) -> Iterator[tuple[str,
 
 
 def _as_schema(tree: dict[str, Any]) -> dict[str, Any]:
-    return {key: pl.Struct(_as_schema(kind)) if isinstance(kind, dict) else kind or pl.String for key, kind in tree.items()}
+    return {
+        key: pl.Struct(_as_schema(kind)) if isinstance(kind, dict) else kind or pl.String for key, kind in tree.items()
+    }

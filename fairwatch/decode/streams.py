@@ -49,12 +49,20 @@ def read_stream(
             head = _peek(stream)
         if head.startswith((_PARQUET, _ARROW_FILE, _ARROW_STREAM)):
             yield from _columnar(stream, head, start)
-        elif _JSON_DOCUMENT.match(head.removeprefix(codecs.BOM_UTF8)):
+        elif not is_text(head):
             yield from _document(stream, start)
-        elif head.removeprefix(codecs.BOM_UTF8).strip() and (b"\n" in head or not growing):
+        elif head.removeprefix(codecs.BOM_UTF8).strip() and (b"\n" in head or is_json_lines(head) or not growing):
             yield from _text(stream, head, wanted, start, growing)
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise InputError(f"the gzip data is damaged or cut short ({error})") from None
+
+
+def is_text(head: bytes) -> bool:
+    """Whether the content is rows of text, which can grow, rather than one document or table."""
+    whole = head.startswith((_PARQUET, _ARROW_FILE, _ARROW_STREAM)) or _JSON_DOCUMENT.match(
+        head.removeprefix(codecs.BOM_UTF8)
+    )
+    return not whole
 
 
 def is_json_lines(head: bytes) -> bool:
@@ -68,7 +76,9 @@ def _peek(stream: IO[bytes]) -> bytes:
     return head
 
 
-def _text(stream: IO[bytes], head: bytes, wanted: Wanted, start: Position, growing: bool) -> Iterator[tuple[Batch, Position]]:
+def _text(
+    stream: IO[bytes], head: bytes, wanted: Wanted, start: Position, growing: bool
+) -> Iterator[tuple[Batch, Position]]:
     if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         raise InputError("the file is UTF-16; save it as UTF-8")
     mark = len(codecs.BOM_UTF8) if head.startswith(codecs.BOM_UTF8) else 0

@@ -1,0 +1,1 @@
+"""Long studies and timings. Each module runs as `python -m benchmarks.<name>`."""

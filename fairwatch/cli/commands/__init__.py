@@ -1,0 +1,1 @@
+"""Commands. Each module has `register(app)`, and imports what is heavy inside its functions, so `--help` is quick."""

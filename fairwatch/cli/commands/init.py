@@ -1,0 +1,26 @@
+"""`fairwatch init`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from fairwatch.cli.options import LabelsOption
+
+
+def init(
+    log: Annotated[Path, typer.Argument(help="A sample of the prediction log.")],
+    labels: LabelsOption = None,
+    model: Annotated[str | None, typer.Option(help="The model's name. Default: the log's.")] = None,
+) -> None:
+    """Print a commented config, drafted from a sample log."""
+    from fairwatch.draft.config import draft_config
+
+    text, readings = draft_config(log, model, labels or [])
+    print("\n".join(readings), file=sys.stderr)
+    sys.stdout.write(text)
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(init)

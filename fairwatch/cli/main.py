@@ -1,0 +1,30 @@
+"""The `fairwatch` command."""
+
+import os
+import sys
+
+import typer
+
+from fairwatch.cli import commands
+from fairwatch.common.errors import FairwatchError
+from fairwatch.common.plugins import modules_in
+
+app = typer.Typer(
+    help="Watches a production model's fairness, also when the sensitive attribute is not logged.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for module in modules_in(commands):
+    module.register(app)
+
+
+def main() -> None:
+    # The matrices are small, so more BLAS threads only spin.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        app(prog_name="fairwatch")
+    except FairwatchError as error:
+        print(f"fairwatch: {error}", file=sys.stderr)
+        sys.exit(2)

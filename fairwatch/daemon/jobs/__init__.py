@@ -1,0 +1,1 @@
+"""Background work. Each module has `start(daemon)`."""

@@ -1,0 +1,90 @@
+"""Starts the daemon, feeds it the traffic over HTTP, and tells the story."""
+
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from importlib.resources import files
+from pathlib import Path
+
+import httpx
+
+from fairwatch.common.errors import FairwatchError
+from fairwatch.common.times import format_instant
+from fairwatch.demo.adult import CREDIT
+from fairwatch.demo.traffic import FAULT, HOURS, KNOWN_SHARE, Traffic, make_traffic
+from fairwatch.render.table import plain, print_alerts, print_gaps, terminal
+
+_USUAL_PORT = 9747
+_START_SECONDS = 60
+
+
+def run_demo(port: int | None, serve_for: float | None) -> None:
+    console = terminal()
+    console.print(plain(f"Training a model on census data ({CREDIT})."))
+    with _daemon(_free_port() if port is None else port) as (client, process):
+        traffic = make_traffic()
+        console.print(
+            plain(f"Replaying {HOURS} hours of its predictions. Sex is not logged; labels come an hour late,")
+        )
+        console.print(
+            plain(f"with sex for a random {KNOWN_SHARE:.0%}. From {format_instant(traffic.fault_time)}, {FAULT}.")
+        )
+        _await_ready(client, process)
+        _replay(client, traffic)
+        report = client.get("/v1/models/adult").json()
+        print_gaps(console, report, ["demographic_parity", "tpr", "fpr", "calibration"])
+        print_alerts(console, report["alerts"], most=3)
+        stop = "Ctrl-C stops it" if serve_for is None else f"it stops in {serve_for:g} s"
+        console.print()
+        console.print(plain(f"Open {client.base_url.join('/')} (metrics at /metrics); {stop}.", "bold"))
+        with suppress(KeyboardInterrupt, subprocess.TimeoutExpired):
+            process.wait(serve_for)
+
+
+@contextmanager
+def _daemon(port: int) -> Iterator[tuple[httpx.Client, "subprocess.Popen[bytes]"]]:
+    with tempfile.TemporaryDirectory(prefix="fairwatch-demo-") as folder, tempfile.TemporaryFile() as log:
+        config = Path(folder, "demo.yaml")
+        config.write_text(
+            files("fairwatch.demo").joinpath("data/demo.yaml").read_text().replace(str(_USUAL_PORT), str(port))
+        )
+        process = subprocess.Popen([sys.executable, "-m", "fairwatch", "run", "-c", config], stderr=log)
+        try:
+            with httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=60, trust_env=False) as client:
+                yield client, process
+        except httpx.HTTPError:
+            log.seek(0)
+            raise FairwatchError(f"the daemon failed:\n{log.read().decode()}") from None
+        finally:
+            process.terminate()
+            process.wait()
+
+
+def _free_port() -> int:
+    try:
+        probe = socket.create_server(("127.0.0.1", _USUAL_PORT))
+    except OSError:
+        probe = socket.create_server(("127.0.0.1", 0))
+    with probe:
+        return int(probe.getsockname()[1])
+
+
+def _await_ready(client: httpx.Client, process: "subprocess.Popen[bytes]") -> None:
+    deadline = time.monotonic() + _START_SECONDS
+    while process.poll() is None and time.monotonic() < deadline:
+        with suppress(httpx.TransportError):
+            if client.get("/readyz").is_success:
+                return
+        time.sleep(0.1)
+    raise httpx.ConnectError("not ready")
+
+
+def _replay(client: httpx.Client, traffic: Traffic) -> None:
+    for hour, predictions in enumerate(traffic.predictions):
+        client.post("/v1/models/adult/predictions", content=predictions.write_ndjson()).raise_for_status()
+        if hour:
+            client.post("/v1/models/adult/labels", content=traffic.labels[hour - 1].write_ndjson()).raise_for_status()

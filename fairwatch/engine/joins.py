@@ -1,0 +1,138 @@
+"""Ids: which rows are new, and which labels and attributes belong to which prediction."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import polars as pl
+
+from fairwatch.common.arrays import Array
+from fairwatch.common.persist import stored
+from fairwatch.common.records import Records, column, concat, length, take
+from fairwatch.decode import batch
+from fairwatch.ledger.fields import KEY, LABEL, TIME
+from fairwatch.ledger.keys import id_keys, scrambled
+from fairwatch.ledger.ledger import Ledger
+
+
+@dataclass
+class Admitted:
+    """Predictions that are not duplicates."""
+
+    frame: pl.DataFrame
+    keys: Array
+    times: Array
+    has_id: Array
+    duplicate_lines: Array
+
+
+@stored
+@dataclass
+class Joins:
+    predictions: Ledger = field(default_factory=Ledger)
+    early: Ledger = field(default_factory=Ledger)  # updates that came before their prediction, by arrival time
+    waiting: int = 0
+    rows_without_id: int = 0
+
+    def admit(self, frame: pl.DataFrame) -> Admitted:
+        """Changes nothing, so the rows can be stored before the engine takes them."""
+        logged = frame[batch.TIME] if batch.TIME in frame else frame[batch.ARRIVAL].clear(frame.height)
+        times = (logged.fill_null(frame[batch.ARRIVAL]) if logged.has_nulls() else logged).to_numpy()
+        has_id = frame[batch.ID].is_not_null().to_numpy() if batch.ID in frame else np.zeros(frame.height, bool)
+        keys = id_keys(frame[batch.ID]) if batch.ID in frame else np.zeros(frame.height, np.uint64)
+        if not has_id.all():
+            keys[~has_id] = scrambled(self.rows_without_id + np.arange(1, np.count_nonzero(~has_id) + 1))
+        timed = logged.is_not_null().to_numpy()
+        duplicate = repeats(keys ^ scrambled(times * timed)) | (self.predictions.holds(keys, times) & has_id)
+        # With no time to tell them apart, a known id is a duplicate.
+        untimed = np.flatnonzero(has_id & ~timed)
+        duplicate[untimed[self.predictions.latest(keys[untimed])[0]]] = True
+        lines = frame[batch.LINE].to_numpy()[duplicate]
+        if not len(lines):
+            return Admitted(frame, keys, times, has_id, lines)
+        return Admitted(frame.filter(~duplicate), keys[~duplicate], times[~duplicate], has_id[~duplicate], lines)
+
+    def claim_early(self, records: Records) -> Records:
+        """New predictions, with whatever was waiting for them."""
+        rows, waiting = self.early.latest(records[KEY]) if self.waiting else (np.arange(0), {})
+        if not len(rows):
+            return records
+        unused = np.flatnonzero(says_something(waiting))
+        # Of several predictions with one id, the first takes it.
+        unused = unused[np.argsort(rows[unused])]
+        unused = unused[~repeats(waiting[KEY][unused])]
+        rows, waiting = rows[unused], take(waiting, unused)
+        self.waiting -= len(rows)
+        self.early.append({KEY: waiting[KEY], TIME: waiting[TIME], LABEL: np.full(len(rows), np.nan)})
+        claimed = {name: values.copy() for name, values in records.items()}
+        for name, values in updated(take(records, rows), waiting)[0].items():
+            claimed.setdefault(name, np.zeros((length(records), *values.shape[1:]), values.dtype))[rows] = values
+        return claimed
+
+    def join(self, updates: Records) -> tuple[Records, Records]:
+        """The predictions that the updates change, before and after. Updates with no prediction yet will wait."""
+        rows, before = self.predictions.latest(updates[KEY])
+        unmatched = np.ones(length(updates), bool)
+        unmatched[rows] = False
+        self._hold(take(updates, unmatched))
+        if not len(rows):
+            return {}, {}
+        after, changed = updated(before, take(updates, rows))
+        order = np.flatnonzero(changed)
+        order = order[np.argsort(rows[order])]
+        return take(before, order), take(after, order)
+
+    def _hold(self, updates: Records) -> None:
+        if not length(updates):
+            return
+        rows, held = self.early.latest(updates[KEY])
+        self.waiting += int(says_something(updates).sum())
+        if len(rows):
+            self.waiting -= int((says_something(held) & says_something(take(updates, rows))).sum())
+            merged = updated(held, take(updates, rows))[0]
+            merged[TIME] = np.maximum(held[TIME], updates[TIME][rows])
+            updates = concat([take(updates, np.setdiff1d(np.arange(length(updates)), rows)), merged])
+        self.early.append(updates)
+
+    def expire_early(self, horizon: int) -> None:
+        if any(run.newest < horizon for run in self.early.runs):
+            self.early.expire(horizon)
+            self.waiting = sum(int(says_something(records).sum()) for records in self.early.scan())
+
+
+def repeats(keys: Array) -> Array:
+    """Which keys have appeared earlier in the array."""
+    repeated, ordered = np.zeros(len(keys), bool), np.sort(keys)
+    if (ordered[1:] == ordered[:-1]).any():
+        repeated[:] = True
+        repeated[np.unique(keys, return_index=True)[1]] = False
+    return repeated
+
+
+def latest_per_id(frame: pl.DataFrame) -> pl.DataFrame:
+    """One row for each id, with the last value that each column was given."""
+    if frame[batch.ID].n_unique() == frame.height:
+        return frame
+    return frame.group_by(batch.ID, maintain_order=True).agg(pl.all().drop_nulls().last())
+
+
+def says_something(updates: Records) -> Array:
+    return np.asarray(
+        np.any([_given(name, values) for name, values in updates.items() if name not in (KEY, TIME)], axis=0)
+    )
+
+
+def updated(records: Records, updates: Records) -> tuple[Records, Array]:
+    """The records with every given value replaced, and which of them changed."""
+    result, changed = dict(records), np.zeros(length(records), bool)
+    for name, values in updates.items():
+        if name not in (KEY, TIME):
+            old = column(records, name, values.dtype, *values.shape[1:])
+            differs = _given(name, values) & (old != values).reshape(len(old), -1 if len(old) else 1).any(1)
+            result[name] = old.copy()
+            result[name][differs] = values[differs]
+            changed |= differs
+    return result, changed
+
+
+def _given(name: str, values: Array) -> Array:
+    return np.asarray(~np.isnan(values) if name == LABEL else values.any(1) if values.ndim > 1 else values != 0)

@@ -1,0 +1,238 @@
+"""One model's monitor. It takes decoded frames, keeps time by their rows, and does no I/O."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from fairwatch.alerts.book import AlertBook
+from fairwatch.alerts.signal import Signal
+from fairwatch.common.arrays import Array
+from fairwatch.common.persist import stored
+from fairwatch.common.records import Records, column, length, take
+from fairwatch.common.times import NEVER
+from fairwatch.config.model import Model
+from fairwatch.decode import batch
+from fairwatch.decode.decoder import Decoder
+from fairwatch.decode.tally import Tally
+from fairwatch.engine.clock import Clock
+from fairwatch.engine.joins import Admitted, Joins, latest_per_id
+from fairwatch.engine.lanes import Lane, lanes_for
+from fairwatch.groups.base import Groups, Membership
+from fairwatch.groups.factory import groups_for
+from fairwatch.groups.vocabulary import Vocabulary
+from fairwatch.ledger.fields import DECISION, KEY, LABEL, SCORE, TIME, VERSION, floats
+from fairwatch.ledger.keys import id_keys
+from fairwatch.sums.calendar import Calendar
+from fairwatch.sums.channels import entries
+from fairwatch.sums.timeline import Buckets
+from fairwatch.sums.view import VERSION_AXIS, bucket_indices
+
+MAX_VERSIONS = 100
+# The most numbers that the sums of one pass may hold.
+_PASS_SIZE = 4_000_000
+
+
+@stored
+@dataclass
+class Monitor:
+    name: str
+    model: Model
+    decoder: Decoder
+    groups: dict[str, Groups]
+    lanes: list[Lane]
+    clock: Clock
+    # A replay in time order, with its labels attached, needs no join records beyond warm-up.
+    in_order: bool = False
+    joins: Joins = field(default_factory=Joins)
+    versions: Vocabulary = field(default_factory=lambda: Vocabulary(MAX_VERSIONS))
+    book: AlertBook = field(default_factory=AlertBook)
+    tally: Tally = field(default_factory=Tally)
+    changes: list[dict[str, Any]] = field(default_factory=list)  # what operators did, for the record
+    longest_label_delay: int = 0
+    changes_signalled: dict[str, int] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, name: str, model: Model, in_order: bool = False) -> "Monitor":
+        groups = {attribute: groups_for(attribute, model) for attribute in model.attributes}
+        clock = Clock(min(model.window_spans.values()))
+        return cls(name, model, Decoder.for_model(model), groups, lanes_for(model), clock, in_order)
+
+    def add_predictions(self, rows: Admitted) -> None:
+        """Take what `joins.admit` let through."""
+        if not rows.frame.height:
+            return
+        records = self.joins.claim_early(self._read(rows))
+        self.joins.rows_without_id += int(np.count_nonzero(~rows.has_id))
+        self.tally.add("accepted", length(records))
+        self.tally.add("labelled", np.count_nonzero(~np.isnan(records[LABEL])))
+        self.tally.add("untimed", rows.frame[batch.TIME].null_count() if batch.TIME in rows.frame else length(records))
+        done = 0
+        while done < length(records):
+            rest = take(records, slice(done, None))
+            count = min(groups.rows_until_refit(rest) for groups in self.groups.values())
+            self._observe(take(rest, slice(count)), rows.has_id[done : done + count])
+            self._refit(settling=False)
+            done += count
+
+    def add_updates(self, frame: pl.DataFrame) -> None:
+        """Take labels, true attributes or probabilities by id, before or after their predictions."""
+        if not frame.height:
+            return
+        frame = latest_per_id(frame)
+        updates = {
+            KEY: id_keys(frame[batch.ID]),
+            TIME: frame[batch.ARRIVAL].to_numpy(),
+            LABEL: floats(frame, batch.LABEL),
+        }
+        for groups in self.groups.values():
+            updates |= groups.read_truth(frame)
+        self.tally.add("label_accepted", frame.height)
+        self.joins.expire_early(int(updates[TIME].max()) - self.model.keeps("joins"))
+        before, after = self.joins.join(updates)
+        if not length(after):
+            return
+        self._count_labels(after[TIME][np.isnan(before[LABEL]) & ~np.isnan(after[LABEL])])
+        self.joins.predictions.append(after)
+        for groups in self.groups.values():
+            if groups.code_field in updates:
+                groups.learn_truth(take(after, column(before, groups.code_field, np.int16) == 0))
+        self._accumulate(self.lanes, after, before)
+        self._refit(settling=False)
+
+    def settle(self, finished: bool = False, windows: bool = True) -> bool:
+        """Act on the rows so far without waiting for more: fit groups early, and look at the open windows.
+
+        `finished` says that no more will come. Returns whether anything changed.
+        """
+        if self.clock.now is None:
+            return False
+        changed = self._refit(settling=True)
+        if finished:
+            for groups in self.groups.values():
+                groups.end_warm_up()
+        self._advance(self.clock.now)
+        watching = [
+            (watch, lane.scope(self.model, self.groups, watch.needs_labels))
+            for lane in self.lanes
+            for watch in lane.watches
+        ]
+        signals = [signal for watch, scope in watching if windows for signal in watch.look_now(scope, self.clock.now)]
+        if finished:
+            # A log too sparse for its windows can still be over a limit as a whole.
+            warned = {signal.source[:4] for signal in (*signals, *(alert.signal for alert in self.book.alerts))}
+            overall = (
+                signal for watch, scope in watching for signal in watch.look_at_everything(scope, self.clock.now)
+            )
+            signals += [signal for signal in overall if signal.source[:4] not in warned]
+        self.book.apply(signals, self.clock.now)
+        return changed or bool(signals)
+
+    def _read(self, rows: Admitted) -> Records:
+        frame = rows.frame
+        scores, logged = floats(frame, batch.SCORE), floats(frame, batch.DECISION)
+        decisions = np.where(np.isnan(logged), scores >= self.model.threshold, logged == 1).view(np.int8)
+        records = {
+            KEY: rows.keys,
+            TIME: rows.times,
+            SCORE: scores,
+            DECISION: decisions,
+            LABEL: floats(frame, batch.LABEL),
+        }
+        if self.model.columns.version:
+            records[VERSION] = self.versions.codes(frame, batch.VERSION)
+        for groups in self.groups.values():
+            records |= groups.read(frame)
+        return records
+
+    def _observe(self, records: Records, has_id: Array) -> None:
+        self.clock.observe(records[TIME])
+        for groups in self.groups.values():
+            groups.observe(records)
+        ledger, times = self.joins.predictions, records[TIME]
+        if any(groups.warming for groups in self.groups.values()):
+            ledger.append(records)
+        elif self.in_order:
+            ledger.expire(int(times[-1]))
+            ledger.append(take(records, has_id & (times == times[-1])))
+        else:
+            ledger.expire((self.clock.now or 0) - self.model.keeps("joins"))
+            ledger.append(records if has_id.all() else take(records, has_id))
+        self._accumulate(self.lanes, records)
+
+    def _refit(self, settling: bool) -> bool:
+        due = [groups for groups in self.groups.values() if groups.refit_due(settling)]
+        for groups in due:
+            rescoring = groups.warming
+            groups.refit()
+            if rescoring:
+                self._rescore(groups)
+        return bool(due)
+
+    def _rescore(self, groups: Groups) -> None:
+        lanes = [lane for lane in self.lanes if groups.name in lane.view.evidence_of]
+        for before in self.joins.predictions.scan():
+            before = take(before, before[TIME] >= groups.rescore_from)
+            if length(before):
+                after = dict(before)
+                groups.rescore(after)
+                self.joins.predictions.append(after)
+                self._accumulate(lanes, after, before, is_evidence=False)
+        self._advance(self.clock.now or 0)
+
+    def _accumulate(
+        self, lanes: list[Lane], records: Records, replaced: Records | None = None, is_evidence: bool = True
+    ) -> None:
+        """Add the records' sums, less those of the versions that they replace, and move time on."""
+        for rows, starts, buckets, until in self._passes(records[TIME], lanes):
+            added = self._summarise(lanes, take(records, rows), starts, buckets)
+            removed = self._summarise(lanes, take(replaced, rows), starts, buckets) if replaced else None
+            for lane, sums in zip(lanes, added, strict=True):
+                if removed:
+                    sums.sums -= lane.view.fitted(next(removed).sums)
+                lane.add(sums, is_evidence)
+            if is_evidence:
+                self._advance(min(self.clock.now or 0, until))
+
+    def _passes(self, times: Array, lanes: list[Lane]) -> Iterator[tuple[Array | slice, Array, Array, int]]:
+        """Rows that span very many buckets are taken in several passes, oldest first."""
+        starts, buckets = bucket_indices(times, Calendar.of(self.model, needs_labels=False).grain)
+        done = 0
+        while done < len(starts):
+            # Before the first rows, a view does not know how many groups it has.
+            widest = max(int(np.prod(lane.view.shape)) if len(lane.view.timeline.starts) else 10_000 for lane in lanes)
+            stop = done + max(_PASS_SIZE // widest, 1)
+            whole = not done and stop >= len(starts)
+            rows = slice(None) if whole else np.flatnonzero((buckets >= done) & (buckets < stop))
+            yield rows, starts[done:stop], buckets[rows] - done, int(starts[stop]) if stop < len(starts) else NEVER
+            done = stop
+
+    def _summarise(self, lanes: list[Lane], records: Records, starts: Array, buckets: Array) -> Iterator[Buckets]:
+        members = {name: groups.membership(records) for name, groups in self.groups.items()}
+        members[VERSION_AXIS] = Membership(codes=column(records, VERSION, np.int16))
+        channels = {kind: entries(records, kind) for kind in {lane.view.channel_set for lane in lanes}}
+        return (lane.view.summarise(members, channels[lane.view.channel_set], starts, buckets) for lane in lanes)
+
+    def _advance(self, clock: int) -> None:
+        signals = [signal for lane in self.lanes for signal in lane.advance(self.model, self.groups, clock)]
+        self.book.apply([*self._group_changes(clock), *signals], clock)
+        if signals:
+            self.book.expire(clock - self.model.keeps("aggregates"))
+
+    def _group_changes(self, clock: int) -> Iterator[Signal]:
+        for name, groups in self.groups.items():
+            for span in groups.changes:
+                for time, on in zip(span, (True, False), strict=True):
+                    if self.changes_signalled.get(name, -NEVER) < time <= clock:
+                        self.changes_signalled[name] = time
+                        yield Signal(time, name, "segments", "groups_changed", "warning", on)
+
+    def _count_labels(self, times: Array) -> None:
+        delays = (self.clock.now or 0) - times
+        self.tally.add("labelled", len(times))
+        self.tally.add(
+            "label_overdue", np.count_nonzero(delays > self.model.labels.mature_after + self.clock.tolerance)
+        )
+        self.longest_label_delay = int(delays.max(initial=self.longest_label_delay))

@@ -1,0 +1,76 @@
+"""Replays finished logs through the engine."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import polars as pl
+
+from fairwatch.config.model import Model
+from fairwatch.decode.batch import feature_names, stack
+from fairwatch.decode.columns import sensitive_columns
+from fairwatch.decode.logs import Log, OnBytes
+from fairwatch.engine.monitor import Monitor
+from fairwatch.engine.report import model_report
+from fairwatch.groups.ranking import rank_proxies
+from fairwatch.replay.inputs import OrderedRows
+from fairwatch.replay.references import new_monitor
+
+_RANKED_ROWS = 3000
+
+
+@dataclass
+class Replay:
+    monitor: Monitor
+    timed: bool
+    known_rows: dict[str, pl.DataFrame] = field(default_factory=dict)
+
+    def report(self) -> dict[str, Any]:
+        model = self.monitor.model
+        report = model_report(self.monitor, windows=self.timed)
+        if not self.timed:
+            report["notices"].append(
+                f"no row has a {model.columns.time!r}, so there are no windows, baseline period or pages"
+            )
+        for name, frame in self.known_rows.items():
+            groups = self.monitor.groups[name]
+            candidates = [
+                column
+                for column in feature_names(frame, None, sensitive_columns(model))
+                if column != groups.spec.column
+            ]
+            truth = groups.read_truth(frame)[groups.code_field]
+            report["attributes"][name]["proxy_ranking"] = rank_proxies(frame, truth, candidates)
+        return report
+
+    def keep_known_rows(self, frame: pl.DataFrame) -> None:
+        for name, spec in self.monitor.model.attributes.items():
+            column = spec.column if spec.sample else spec.truth
+            kept = self.known_rows.get(name, frame.clear())
+            if column and column in frame and kept.height < _RANKED_ROWS:
+                known = stack([kept, frame.drop_nulls(column).head(_RANKED_ROWS - kept.height)])
+                self.known_rows |= {name: known} if known.height else {}
+
+
+def replay(
+    name: str,
+    model: Model,
+    logs: Sequence[Log],
+    labels: Sequence[Log] = (),
+    on_bytes: OnBytes | None = None,
+    on_rows: Callable[[int, int], None] | None = None,
+) -> Replay:
+    """`on_rows` hears how many rows have been replayed, and of how many."""
+    monitor = new_monitor(name, model, in_order=True)
+    rows = OrderedRows.of_logs(monitor.decoder, logs, labels, monitor.tally, on_bytes)
+    result, done = Replay(monitor, rows.timed), 0
+    for frame in rows:
+        admitted = monitor.joins.admit(frame)
+        monitor.tally.add("duplicate", len(admitted.duplicate_lines))
+        monitor.add_predictions(admitted)
+        result.keep_known_rows(frame)
+        done += frame.height
+        if on_rows:
+            on_rows(done, len(rows))
+    monitor.settle(finished=True, windows=rows.timed)
+    return result

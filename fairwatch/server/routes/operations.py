@@ -1,0 +1,63 @@
+"""Re-baselining and waivers."""
+
+import asyncio
+from typing import Annotated, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
+from starlette.requests import Request
+from starlette.routing import Route
+
+from fairwatch.alerts.book import Waiver
+from fairwatch.common.errors import InputError
+from fairwatch.common.times import now, parse_instant
+from fairwatch.engine.operations import Rebaseline, Waive
+from fairwatch.server.requests import Json, body_of, daemon_of, keeper_of
+from fairwatch.store.entries import Operation
+
+Instant = Annotated[int, BeforeValidator(lambda value: parse_instant(str(value)))]
+Body = TypeVar("Body", bound=BaseModel)
+
+
+class RebaselineBody(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+    reason: str
+    attribute: str | None = None
+    since: Instant | None = None
+
+
+class WaiverBody(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+    reason: str
+    attribute: str
+    metric: str | None = None
+    until: Instant
+
+
+async def rebaseline(request: Request) -> Json:
+    return await _operate(request, Rebaseline(now(), **dict(await parsed(request, RebaselineBody))))
+
+
+async def waive(request: Request) -> Json:
+    return await _operate(request, Waive(now(), Waiver(**dict(await parsed(request, WaiverBody)))))
+
+
+async def parsed(request: Request, shape: type[Body]) -> Body:
+    try:
+        return shape.model_validate_json(await body_of(request))
+    except ValidationError as error:
+        problem = error.errors()[0]
+        raise InputError(
+            f"{problem['loc'][0] if problem['loc'] else 'body'}: {problem['msg'].removeprefix('Value error, ')}"
+        ) from None
+
+
+async def _operate(request: Request, operation: Operation) -> Json:
+    keeper = keeper_of(request)
+    await asyncio.wrap_future(daemon_of(request).worker.call(lambda: keeper.operate(operation)))
+    return Json({"change": keeper.report["changes"][-1], "baseline": keeper.report["baseline"]})
+
+
+ROUTES = [
+    Route("/v1/models/{name}/baseline", rebaseline, methods=["POST"]),
+    Route("/v1/models/{name}/waivers", waive, methods=["POST"]),
+]

@@ -1,0 +1,1 @@
+"""scikit-learn estimators that narrow a gap, with or without the sensitive attribute."""

@@ -5,6 +5,7 @@ from pathlib import Path
 from pydantic import Field, field_validator
 
 from fairwatch.common.errors import ConfigError
+from fairwatch.config.access import Access, Tls
 from fairwatch.config.base import ConfigPath, Name, Section
 from fairwatch.config.model import Model
 from fairwatch.config.notify import Notify
@@ -21,6 +22,8 @@ class Config(Section):
     listen: str = "127.0.0.1:9747"
     state_dir: ConfigPath = Field(Path("state"), validate_default=True)
     public_url: str | None = Field(None, pattern=r"^https?://\S+$")
+    access: Access = Access()
+    tls: Tls | None = None
     notify: Notify = Notify()
     models: dict[Name, Model] = Field(min_length=1)
 
@@ -31,9 +34,13 @@ class Config(Section):
         return listen
 
     @property
+    def scheme(self) -> str:
+        return "https" if self.tls else "http"
+
+    @property
     def base_url(self) -> str:
         """Where people reach the daemon, for links in alerts."""
-        return (self.public_url or f"http://{self.listen}").rstrip("/")
+        return (self.public_url or f"{self.scheme}://{self.listen}").rstrip("/")
 
     def pick(self, name: str | None) -> tuple[str, Model]:
         """The named model, or the only one."""

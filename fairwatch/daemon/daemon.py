@@ -32,6 +32,8 @@ class Daemon:
         self.jobs: dict[str, Any] = {}
         self.ready = False
         self.stopping = False
+        self.reloading = False  # it is stopping to make way for a daemon with the new config
+        self.reload_failed = False
         # Run at shutdown, last first, while the worker still takes rows.
         self.on_stop = ExitStack()
 
@@ -43,6 +45,8 @@ class Daemon:
         self.ready = True
 
     def stop(self) -> None:
+        if self.stopping:
+            return
         self.ready, self.stopping = False, True
         self.on_stop.close()
         if self.scheduler.running:

@@ -1,48 +1,142 @@
-"""Runs the daemon behind its HTTP server until it is told to stop."""
+"""Runs the daemon behind its HTTP server until it is told to stop, and reloads its config on SIGHUP."""
 
+import asyncio
+import logging
+import resource
 import signal
 import socket
+import ssl
+from collections.abc import Callable
+from contextlib import suppress
 
 import uvicorn
+import uvloop
 from threadpoolctl import threadpool_limits
 
-from fairwatch.common.errors import ConfigError
+from fairwatch.common.errors import ConfigError, FairwatchError
 from fairwatch.common.logs import log
+from fairwatch.config.access import Tls
 from fairwatch.config.root import Config, split_address
 from fairwatch.daemon.daemon import Daemon
+from fairwatch.server.access import Guard
 from fairwatch.server.app import create_app
+from fairwatch.server.gate import Gate
 
 _DRAIN_SECONDS = 15
+MAX_CONNECTIONS = 4096
 
 
-def serve(config: Config) -> None:
+def serve(load: Callable[[], Config]) -> None:
     # The matrices are small, and idle BLAS threads spin on cores that the model server needs.
     threadpool_limits(1)
-    daemon = Daemon(config)
-    try:
-        listener = listen_on(config.listen)
+    # Every connection and every mapped ledger file holds a descriptor.
+    with suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
+    uvloop.run(Service(load).run())
+    log("stopped")
+
+
+class Service:
+    """The listener lasts as long as the process. The daemon behind it is replaced at each reload."""
+
+    def __init__(self, load: Callable[[], Config]) -> None:
+        self._load, config = load, load()
+        guard = Guard.of(config)
+        self._tls = config.tls and _with_certificate(ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER), config.tls)
+        self.daemon = Daemon(config)
+        self._app = create_app(self.daemon)
+        self._gate = Gate(self._app, guard)
         settings = uvicorn.Config(
-            create_app(daemon),
+            self._gate,
             log_config=None,
             access_log=False,
             lifespan="off",
+            ws="none",
+            proxy_headers=False,
             server_header=False,
+            limit_concurrency=MAX_CONNECTIONS,
             timeout_graceful_shutdown=_DRAIN_SECONDS,
         )
-        server = uvicorn.Server(settings)
+        settings.load()
+        settings.ssl = self._tls
+        self._server = uvicorn.Server(settings)
+        self._hangup = asyncio.Event()
+        self._fatal: Exception | None = None
+
+    async def run(self) -> None:
+        config, reloading = self.daemon.config, asyncio.create_task(self._reload_on_hangup())
+        asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, self._hangup.set)
         # Uvicorn raises the signal again once it has drained, which would skip the shutdown below.
         for number in (signal.SIGTERM, signal.SIGINT):
-            signal.signal(number, server.handle_exit)
-        daemon.start()
-        log(
-            "ready",
-            address=f"http://{config.listen.rpartition(':')[0]}:{listener.getsockname()[1]}",
-            models=list(config.models),
-        )
-        server.run([listener])
-    finally:
-        daemon.stop()
-    log("stopped")
+            signal.signal(number, self._server.handle_exit)
+        try:
+            listener = listen_on(config.listen)
+            self.daemon.start()
+            address = f"{config.scheme}://{config.listen.rpartition(':')[0]}:{listener.getsockname()[1]}"
+            log("ready", address=address, models=list(config.models), tokens=bool(self._gate.guard.tokens))
+            await self._server.serve([listener])
+        finally:
+            self._server.should_exit = True
+            self._hangup.set()
+            await reloading
+            await asyncio.to_thread(self.daemon.stop)
+        if self._fatal:
+            raise self._fatal
+
+    async def _reload_on_hangup(self) -> None:
+        while await self._hangup.wait() and not self._server.should_exit:
+            self._hangup.clear()
+            try:
+                config, guard = await asyncio.to_thread(self._checked_config)
+                async with self._gate.closed():
+                    await asyncio.to_thread(self._replace_daemon, config)
+                    self._gate.guard = guard
+                if self._tls and config.tls:
+                    _with_certificate(self._tls, config.tls)
+                log("config reloaded", models=list(config.models))
+            except Exception as error:
+                self.daemon.reload_failed = True
+                known = isinstance(error, FairwatchError)
+                log("config not reloaded", logging.ERROR, None if known else error, cause=str(error) if known else None)
+
+    def _checked_config(self) -> tuple[Config, Guard]:
+        old, new = self.daemon.config, self._load()
+        if (old.listen, old.scheme, old.state_dir.resolve()) != (new.listen, new.scheme, new.state_dir.resolve()):
+            raise ConfigError("changing `listen` or `state_dir`, or turning `tls` on or off, needs a restart")
+        if new.tls:
+            _with_certificate(ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER), new.tls)
+        return new, Guard.of(new)
+
+    def _replace_daemon(self, config: Config) -> None:
+        previous = self.daemon.config
+        self.daemon.reloading = True
+        self.daemon.stop()
+        try:
+            self._start(config)
+        except Exception:
+            try:
+                self._start(previous)
+            except Exception as error:
+                self._fatal, self._server.should_exit = error, True
+            raise
+
+    def _start(self, config: Config) -> None:
+        daemon = Daemon(config)
+        try:
+            daemon.start()
+        except Exception:
+            daemon.stop()
+            raise
+        self.daemon = self._app.state.daemon = daemon
+
+
+def _with_certificate(context: ssl.SSLContext, tls: Tls) -> ssl.SSLContext:
+    try:
+        context.load_cert_chain(tls.cert_file, tls.key_file, password="")
+    except OSError as error:
+        cause = "not a PEM certificate and its unencrypted key" if isinstance(error, ssl.SSLError) else error.strerror
+        raise ConfigError(f"tls: {tls.cert_file}, {tls.key_file}: {cause}") from None
+    return context
 
 
 def listen_on(address: str) -> socket.socket:

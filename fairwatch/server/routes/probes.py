@@ -1,4 +1,4 @@
-"""Liveness and readiness."""
+"""Liveness and readiness. Neither needs a token, and a reload fails neither."""
 
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse
@@ -8,15 +8,17 @@ from fairwatch.server.requests import daemon_of
 
 
 async def alive(request: Request) -> PlainTextResponse:
-    return (
-        PlainTextResponse("ok\n")
-        if daemon_of(request).worker.alive
-        else PlainTextResponse("the worker has stopped\n", 503)
-    )
+    daemon = daemon_of(request)
+    return _answer(daemon.worker.alive or daemon.reloading, "the worker has stopped")
 
 
 async def ready(request: Request) -> PlainTextResponse:
-    return await alive(request) if daemon_of(request).ready else PlainTextResponse("not ready\n", 503)
+    daemon = daemon_of(request)
+    return _answer((daemon.ready and daemon.worker.alive) or daemon.reloading, "not ready")
+
+
+def _answer(well: bool, otherwise: str) -> PlainTextResponse:
+    return PlainTextResponse("ok\n") if well else PlainTextResponse(f"{otherwise}\n", 503)
 
 
 ROUTES = [Route("/healthz", alive), Route("/readyz", ready)]

@@ -1,0 +1,144 @@
+"""The first screen: a model's state, and for an incident what is wrong, who is harmed, why, and what to do."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from fairwatch.alerts.wording import figure
+from fairwatch.common.times import MINUTE
+from fairwatch.config.model import Model
+from fairwatch.render.words import Entry, Finding, crossed_name, metric_name, roughly
+
+_SHORTEST_SILENCE = 15 * MINUTE
+_DECISION_RATES = ("demographic_parity", "tpr", "fpr")
+
+
+@dataclass
+class Briefing:
+    attribute: str
+    metric: str
+    evidence: str
+    headline: str
+    groups: list[str]
+    before: float | None
+    after: float | None
+    onset: str | None
+    harmed: str | None
+    descriptions: dict[str, str]
+    alert: Entry | None
+    snapshot: Entry | None
+
+
+def open_alerts(report: Entry, severity: str) -> list[Entry]:
+    return [alert for alert in report["alerts"] if alert["ended"] is None and alert["severity"] == severity]
+
+
+def snapshot_id(alert: Entry) -> str:
+    return f"alert-{alert['id']}"
+
+
+def alerts_to_brief(report: Entry) -> list[Entry]:
+    """The open pages, or else the newest open warning."""
+    return open_alerts(report, "page") or open_alerts(report, "warning")[-1:]
+
+
+def evidence_of(report: Entry, attribute: str) -> str:
+    return str(next((gap["evidence"] for gap in report["gaps"] if gap["attribute"] == attribute), ""))
+
+
+def briefing(report: Entry, model: Model, alert: Entry | None, snapshot: Entry | None) -> Briefing:
+    """From the snapshot; until there is one, from the alert."""
+    if snapshot:
+        subject, headline = snapshot, snapshot["headline"]
+        before, after = snapshot["before"], snapshot["after"]
+    else:
+        assert alert
+        subject, headline = alert, alert["summary"]
+        before, after = alert["baseline"], alert["value"]
+    attribute, metric, groups = subject["attribute"], subject["metric"], subject["groups"]
+    described = report["attributes"].get(attribute, {}).get("descriptions", {})
+    return Briefing(
+        attribute=attribute,
+        metric=metric,
+        evidence=subject.get("evidence") or evidence_of(report, attribute),
+        headline=headline,
+        groups=groups,
+        before=before,
+        after=after,
+        onset=subject["onset"],
+        harmed=_harmed(model, metric, groups, after),
+        descriptions=subject.get("descriptions") or described,
+        alert=alert,
+        snapshot=snapshot,
+    )
+
+
+def briefings(report: Entry, model: Model, snapshots: Mapping[str, Entry]) -> list[Briefing]:
+    return [briefing(report, model, alert, snapshots.get(snapshot_id(alert))) for alert in alerts_to_brief(report)]
+
+
+def silence(model: Model, idle: int | None) -> str | None:
+    """For how long no prediction has come, if that is longer than the shortest window."""
+    stale = idle is not None and idle > max(min(model.window_spans.values()), _SHORTEST_SILENCE)
+    return roughly(idle) if idle and stale else None
+
+
+def state_of(report: Entry, silent_for: str | None) -> Finding:
+    """Green only when something was measured against a baseline. It never says that the model is fair."""
+    pages, warnings = open_alerts(report, "page"), open_alerts(report, "warning")
+    if pages:
+        return Finding("red", "Page", f"A gap has clearly got worse on {_attributes(pages)}.")
+    if not report["rows"]["accepted"]:
+        rejected = report["rows"]["rejected"]
+        if rejected:
+            return Finding("yellow", "No data", f"Every prediction so far was rejected ({rejected:,}).")
+        return Finding("grey", "No data", "No predictions have come yet.")
+    if silent_for:
+        return Finding("yellow", "Stale", f"No prediction has come for {silent_for}, so the present is unknown.")
+    if warnings:
+        return Finding("yellow", "Warning", f"Worth a look on {_attributes(warnings)}, but no page is open.")
+    if all(gap["value"] is None for gap in report["gaps"]):
+        return Finding("grey", "Not measurable", "No gap can be measured yet. Each says why.")
+    if report["waivers"]:
+        return Finding(
+            "yellow", "Waived", f"No alert is open, but those on {_attributes(report['waivers'])} are waived."
+        )
+    if report["baseline"]["state"] != "frozen":
+        return Finding("grey", "Learning", "The baseline is not complete, so limits can warn but nothing can page.")
+    return Finding("green", "No alerts", "No measured gap is clearly over its alert line or limit.")
+
+
+def main_gaps(report: Entry, window: str) -> list[Entry]:
+    """Each attribute's first gap, which needs no labels."""
+    first: dict[str, Entry] = {}
+    for gap in report["gaps"]:
+        if gap["window"] == window and gap["attribute"] in report["attributes"]:
+            first.setdefault(gap["attribute"], gap)
+    return list(first.values())
+
+
+def change_in_words(change: Entry) -> str:
+    details = (
+        f"{key.replace('_', ' ')} {_detail(key, value)}"
+        for key, value in change.items()
+        if key not in ("time", "action", "reason") and value is not None
+    )
+    return "; ".join(details)
+
+
+def _detail(key: str, value: object) -> str:
+    if isinstance(value, list):
+        return ", ".join(map(str, value))
+    if isinstance(value, float):
+        return figure(value)
+    return metric_name(str(value)).lower() if key == "metric" else str(value)
+
+
+def _attributes(entries: Sequence[Entry]) -> str:
+    return ", ".join(dict.fromkeys(crossed_name(entry["attribute"]) for entry in entries))
+
+
+def _harmed(model: Model, metric: str, groups: list[str], gap: float | None) -> str | None:
+    """Only a rate of decisions has a worse side."""
+    if metric not in _DECISION_RATES or len(groups) != 2 or not gap:
+        return None
+    return groups[(gap > 0) == (model.favourable == "positive")]

@@ -1,0 +1,1 @@
+"""Tells people about alerts: what to say, to whom, and that it is said once."""

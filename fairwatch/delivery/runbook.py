@@ -1,0 +1,28 @@
+"""The runbook as a web page, so that an alert's link opens wherever fairwatch is installed."""
+
+import re
+from functools import cache
+from importlib.resources import files
+
+_PAGE = """<!doctype html>
+<html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
+<title>fairwatch runbook</title>
+<style>{style}
+main {{ max-width: 52rem; margin: auto; padding: 1rem 1rem 70vh; display: block }}
+main h2 {{ margin-top: 2rem }} main td, main th {{ text-align: left; white-space: normal }} pre {{ overflow-x: auto }}
+</style>
+<main>{body}</main></html>
+"""
+
+
+@cache
+def runbook_page() -> str:
+    from markdown_it import MarkdownIt
+
+    package = files("fairwatch")
+    body = MarkdownIt("js-default").render((package / "delivery/runbook.md").read_text("utf-8"))
+    # The same anchors as a Git host gives these headings.
+    body = re.sub(
+        r"<h2>(.*?)</h2>", lambda found: f'<h2 id="{found[1].lower().replace(" ", "-")}">{found[1]}</h2>', body
+    )
+    return _PAGE.format(style=(package / "render/web/base.css").read_text("utf-8"), body=body)

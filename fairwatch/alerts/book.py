@@ -6,9 +6,11 @@ from typing import Any
 from fairwatch.alerts.signal import Signal
 from fairwatch.alerts.wording import summary
 from fairwatch.common.persist import stored
-from fairwatch.common.times import format_instant
+from fairwatch.common.times import DAWN, DAY, format_instant, parse_duration
 
 _MAX_ALERTS = 5000
+# A warning that returns within this many windows, or a day, then has to stay away that long before it ends.
+_PATIENT_WINDOWS = 24
 
 
 @stored
@@ -40,6 +42,8 @@ class Alert:
     signal: Signal  # as it was when raised
     ended: int | None = None
     also: list[str] = field(default_factory=list)  # for a page, what else showed the same incident
+    patience: int = 0
+    ends_at: int | None = None  # when it will end, if nothing raises it again
     causes: list[dict[str, Any]] = field(default_factory=list)
 
     def describe(self) -> dict[str, Any]:
@@ -87,24 +91,31 @@ class AlertBook:
                 else:
                     self.holding.pop(signal.source, None)
             self._reconcile(time)
+        self._end_overdue(clock)
         self.waivers = [waiver for waiver in self.waivers if waiver.until > clock]
 
     def waive(self, waiver: Waiver, clock: int) -> None:
         """Replaces any waiver of the same gap, so one that ends now lifts it."""
         others = [old for old in self.waivers if (old.attribute, old.metric) != (waiver.attribute, waiver.metric)]
         self.waivers = [*others, waiver] if waiver.until > clock else others
-        self._reconcile(clock)
+        self._reconcile(clock, at_once=waiver.attribute)
 
     def release(self, attribute: str, clock: int) -> None:
         """Forget what held an attribute's alerts, as its rules start afresh."""
         self.holding = {key: signal for key, signal in self.holding.items() if signal.attribute != attribute}
-        self._reconcile(clock)
+        self._reconcile(clock, at_once=attribute)
 
     def expire(self, before: int) -> None:
         ended = [alert for alert in self.alerts if alert.ended is not None and alert.ended >= before]
         self.alerts = sorted(ended[-_MAX_ALERTS:] + self.open, key=lambda alert: alert.number)
 
-    def _reconcile(self, time: int) -> None:
+    def _end_overdue(self, time: int) -> None:
+        for alert in self.open:
+            if alert.ends_at is not None and alert.ends_at <= time:
+                alert.ended = max(alert.ends_at, alert.signal.time)
+
+    def _reconcile(self, time: int, at_once: str | None = None) -> None:
+        self._end_overdue(time)
         current = {_identity(alert.signal): alert for alert in self.open}
         live = [
             signal for signal in self.holding.values() if not any(item.covers(signal, time) for item in self.waivers)
@@ -115,8 +126,13 @@ class AlertBook:
         for signal in sorted(live, key=lambda signal: "*" in signal.attribute):
             wanted.setdefault(self._owner(signal, paged, current), []).append(signal)
         for identity, alert in current.items():
-            if identity not in wanted:
-                alert.ended = max(time, alert.signal.time)
+            if identity in wanted:
+                alert.ends_at = None
+            elif alert.signal.attribute == at_once:
+                alert.ends_at = time
+            elif alert.ends_at is None:
+                alert.ends_at = time + alert.patience
+        self._end_overdue(time)
         for identity, reasons in wanted.items():
             alert = current.get(identity) or self._raise(replace(reasons[0], time=max(time, reasons[0].time)))
             shown = [f"{signal.attribute} {signal.metric}" for signal in (alert.signal, *reasons)]
@@ -136,7 +152,10 @@ class AlertBook:
     def _raise(self, signal: Signal) -> Alert:
         self.raised += 1
         kin = (alert.incident for alert in self.open if alert.signal.attribute == signal.attribute)
-        self.alerts.append(Alert(self.raised, next(kin, self.raised), signal))
+        span = min(_PATIENT_WINDOWS * parse_duration(signal.window), DAY) if signal.window and signal.window != "all" else 0
+        earlier = (alert.ended for alert in reversed(self.alerts) if _identity(alert.signal) == _identity(signal))
+        returned = signal.time - (next(earlier, None) or DAWN) < span
+        self.alerts.append(Alert(self.raised, next(kin, self.raised), signal, patience=span * returned))
         return self.alerts[-1]
 
 

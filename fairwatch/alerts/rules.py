@@ -159,12 +159,8 @@ class Rules:
         clarity = divide(values - (usual + page_lines[pair, direction]) / 2, found.se[:, 0])
         best = int(np.argmax(np.where(found.supported[:, 0], clarity, -np.inf)))
         line = float(lines.above(usual))
-        by_limit = (
-            lines.limit is not None
-            and page_lines[pair, direction] == lines.limit
-            and lines.limit < line
-            and values[best] < line
-        )
+        limit_is_lower = lines.limit is not None and page_lines[pair, direction] == lines.limit < line
+        by_limit = limit_is_lower and values[best] - 3 * found.se[best, 0] < line
         return Signal(
             time=end + self.scope.calendar.lag,
             attribute=self.view.attribute,

@@ -21,7 +21,7 @@ class Infer(Section):
     shares: list[Share] | None = None
     share_strength: float = Field(0, ge=0)
     warm_up: int = Field(5000, ge=200, le=200_000)
-    half_life: int = Field(100_000, ge=2000)
+    half_life: int = Field(20_000, ge=2000)
     error_rate: Share = 0.05
     allow_outputs: bool = False
 

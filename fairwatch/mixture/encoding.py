@@ -80,9 +80,9 @@ def _summarise(values: Array) -> tuple[float, float, float, float, float]:
     kept = np.clip(values, low - reach, high + reach)
     scale = float(kept.std())
     # A component could shrink onto one much-repeated value, or between two neighbouring integers.
-    has_atom = counts.max() > max(_ATOM_SHARE * len(values), 2)
+    atom = counts.max() / len(values) if counts.max() > max(_ATOM_SHARE * len(values), 2) else 0
     step = min(float(np.diff(distinct).min()), scale)
-    return float(kept.mean()), scale, low - reach, high + reach, max(step**2 / 4, 0.05 * scale**2 * has_atom)
+    return float(kept.mean()), scale, low - reach, high + reach, max(step**2 / 4, scale**2 * atom / 2)
 
 
 def _levels(codes: Array) -> Array:

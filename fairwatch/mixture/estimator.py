@@ -47,7 +47,7 @@ class GroupMixture(DensityMixin, BaseEstimator):  # type: ignore[misc]
         tol: float = 1e-5,
         max_iter: int = 300,
         warm_up: int = 2000,
-        half_life: float | None = 10_000,
+        half_life: float | None = 2000,
         random_state: int | None = 0,
     ) -> None:
         self.n_groups = n_groups

@@ -1,0 +1,1 @@
+"""The data audit: what a log says about its groups before any model is judged."""

@@ -1,0 +1,1 @@
+"""The CI gate: a verdict on a log, from the intervals of its gaps."""

@@ -1,0 +1,37 @@
+"""`fairwatch audit`."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from fairwatch.cli.options import ConfigOption, LabelsOption, LogsArgument, ModelOption
+
+
+def audit(
+    config: ConfigOption,
+    logs: LogsArgument,
+    labels: LabelsOption = None,
+    model: ModelOption = None,
+    reviewed: Annotated[
+        Path | None, typer.Option(help="Ids and the labels that a second review gave them, to measure label noise.")
+    ] = None,
+    output: Annotated[Literal["table", "json"], typer.Option("--format")] = "table",
+) -> None:
+    """Audit the data: each group's size, labels and missing values, and the features that give it away."""
+    import orjson
+
+    from fairwatch.audit import run
+    from fairwatch.config.load import load_config
+    from fairwatch.render.audit import print_audit
+
+    name, settings = load_config(config).pick(model)
+    found = run.audit(name, settings, logs or [], labels or [], reviewed)
+    if output == "json":
+        typer.echo(orjson.dumps({"models": {name: found}}, option=orjson.OPT_INDENT_2 | orjson.OPT_SERIALIZE_NUMPY))
+    else:
+        print_audit(name, found)
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(audit)

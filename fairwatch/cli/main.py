@@ -28,3 +28,8 @@ def main() -> None:
     except FairwatchError as error:
         print(f"fairwatch: {error}", file=sys.stderr)
         sys.exit(2)
+    except OSError as error:
+        # Such as a full disk, or an output folder that cannot be written.
+        place = f"{error.filename}: " if error.filename else ""
+        print(f"fairwatch: {place}{error.strerror or error}", file=sys.stderr)
+        sys.exit(2)

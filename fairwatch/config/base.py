@@ -3,7 +3,16 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, PlainSerializer, ValidationInfo
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    ValidationInfo,
+    model_validator,
+)
 
 from fairwatch.common.times import SECOND, parse_duration
 
@@ -11,19 +20,30 @@ from fairwatch.common.times import SECOND, parse_duration
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False)
 
+    @model_validator(mode="before")
+    @classmethod
+    def _empty_is_default(cls, values: Any) -> Any:
+        """A section or list whose every line is commented out reads as null."""
+        if not isinstance(values, dict) or None not in values.values():
+            return values
+        blocks = {name for name, field in cls.model_fields.items() if isinstance(field.default, Section | list)}
+        return {key: value for key, value in values.items() if value is not None or key not in blocks}
+
 
 def _duration(value: Any) -> int:
-    return 0 if value == 0 else parse_duration(str(value))
+    return 0 if str(value) == "0" else parse_duration(str(value))
 
 
 def _beside_config(path: Path, info: ValidationInfo) -> Path:
     folder: Path = (info.context or {}).get("folder", Path())
-    return folder / path.expanduser()
+    try:
+        return folder / path.expanduser()
+    except RuntimeError:
+        raise ValueError(f"there is no home folder for {path.parts[0]}") from None
 
 
 def _value_text(value: Any) -> Any:
-    # YAML reads `yes` and `true` as booleans, and the log may spell them any way.
-    return str(int(value)) if isinstance(value, bool) else value
+    return str(value).lower() if isinstance(value, bool) else value
 
 
 Duration = Annotated[int, BeforeValidator(_duration), PlainSerializer(lambda span: f"{span / SECOND:f}s")]

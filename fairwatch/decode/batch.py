@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from fairwatch.common.arrays import Array
+from fairwatch.decode.values import as_text, text_of
 
 # A decoded frame has these columns beside the log's own. Any but LINE may be absent or hold nulls.
 ID = "@id"  # String
@@ -50,11 +51,15 @@ class Batch:
     def of_objects(cls, objects: Sequence[Mapping[str, object]], lines: Sequence[int]) -> "Batch":
         """From flat JSON objects, whatever mix of types they hold."""
         names = dict.fromkeys(name for row in objects for name in row)
-        columns = {name: pl.Series([_text(row.get(name)) for row in objects], dtype=pl.String) for name in names}
-        return cls(pl.DataFrame(columns | {LINE: pl.Series(lines, dtype=pl.Int64)}))
+        return cls.of_text({text_of(name) or "": [text_of(row.get(name)) for row in objects] for name in names}, lines)
 
-    def with_faults(self, reason: str, message: str, lines: Sequence[int]) -> "Batch":
-        return Batch(self.frame, [*self.faults, Fault(reason, message, np.array(lines))]) if lines else self
+    @classmethod
+    def of_text(cls, columns: Mapping[str, Sequence[str | None]], lines: Sequence[int]) -> "Batch":
+        series = [pl.Series(name, values, pl.String) for name, values in columns.items() if name and name != LINE]
+        return cls(pl.DataFrame([*series, pl.Series(LINE, lines, pl.Int64)]))
+
+    def with_faults(self, reason: str, message: str, lines: Sequence[int], rejects: bool = True) -> "Batch":
+        return Batch(self.frame, [*self.faults, Fault(reason, message, np.array(lines), rejects)]) if lines else self
 
     @property
     def rejected_lines(self) -> Array:
@@ -63,18 +68,20 @@ class Batch:
 
 def stack(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
     """Frames end to end, though their columns and types may differ."""
-    return frames[0] if len(frames) == 1 else pl.concat(frames, how="diagonal_relaxed")
+    if len(frames) == 1:
+        return frames[0]
+    kinds: dict[str, set[object]] = {}
+    for frame in frames:
+        for name, kind in zip(frame.columns, frame.dtypes, strict=True):
+            if not isinstance(kind, pl.Null):
+                kinds.setdefault(name, set()).add(float if kind.is_float() else int if kind.is_integer() else kind)
+    # Polars' common type would round large ids, or take an epoch number for a time in another unit.
+    if mixed := {name for name, seen in kinds.items() if len(seen) > 1}:
+        frames = [pl.DataFrame([as_text(item) if item.name in mixed else item for item in frame]) for frame in frames]
+    return pl.concat(frames, how="diagonal_relaxed")
 
 
 def feature_names(frame: pl.DataFrame, features: Sequence[str] | None, sensitive: Sequence[str]) -> list[str]:
     """The columns of a decoded frame that attribution and retraining may use."""
     own = [name for name in frame.columns if not name.startswith("@")]
     return [name for name in own if (name not in sensitive if features is None else name in features)]
-
-
-def _text(value: object) -> str | None:
-    if value is None:
-        return None
-    text = str(value).lower() if isinstance(value, bool) else str(value)
-    # JSON can spell half of a surrogate pair, which is not text.
-    return text if text.isascii() else text.encode(errors="replace").decode()

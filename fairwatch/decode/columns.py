@@ -1,6 +1,7 @@
 """Which columns a model's config asks for, and how a log's names are matched to them."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal
 
 from fairwatch.config.model import Model
@@ -8,9 +9,16 @@ from fairwatch.config.model import Model
 ColumnType = Literal["number", "text"]
 
 
+@lru_cache(maxsize=8192)
 def loose(name: str) -> str:
     """Names match whatever their case and spacing."""
     return "_".join(name.casefold().split())
+
+
+def literal(name: str) -> str:
+    """A name that polars will not take for a pattern."""
+    bare = name.strip()
+    return f"({bare})" if bare == "*" or (bare.startswith("^") and bare.endswith("$")) else name
 
 
 @dataclass(frozen=True)
@@ -23,7 +31,8 @@ class Wanted:
     @classmethod
     def by(cls, model: Model) -> "Wanted":
         types = attribute_columns(model)
-        verbatim = {model.columns.id, *(name for name, kind in types.items() if kind == "text")}
+        texts = (model.columns.id, model.columns.version, *(name for name, kind in types.items() if kind == "text"))
+        verbatim = [name for name in texts if name]
         return cls(frozenset({*model.columns.named.values(), *types}), frozenset(map(loose, verbatim)))
 
 

@@ -1,14 +1,26 @@
 """A time column as microseconds since 1970."""
 
 import re
+from contextlib import suppress
 
 import numpy as np
 import polars as pl
 
-from fairwatch.decode.values import as_text, numbers
+from fairwatch.common.errors import InputError
+from fairwatch.common.times import parse_instant
+from fairwatch.decode.numerals import numbers
+from fairwatch.decode.values import FEW_ROWS, as_text
 
-_USUAL = re.compile(r"\d{4}-\d\d-\d\d([T ])\d\d:\d\d:\d\d(\.\d{3}|\.\d{6}|\.\d{9})?(Z|\+00:00|)")
-_ISO_FORMATS = ["%Y-%m-%dT%H:%M:%S%.f%#z", "%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%dT%H:%M%#z", "%Y-%m-%dT%H:%M", "%Y-%m-%d"]
+_USUAL = re.compile(r"\d{4}-\d\d-\d\d([T ])\d\d:\d\d:\d\d(\.\d{3}|\.\d{6}|\.\d{9})?(Z|\+00:00|)", re.ASCII)
+_ISO_FORMATS = [
+    *(f"%Y-%m-%dT{time}{zone}" for time in ("%H:%M:%S%.f", "%H:%M") for zone in ("%#z", "")),
+    *("%Y-%m-%d", "%Y-%m-%dT%I:%M:%S %p", "%Y-%m-%dT%I:%M %p", "%Y%m%dT%H%M%S%#z", "%Y%m%dT%H%M%S"),
+]
+_MONTH_NAME_FORMATS = [
+    f"{day}{time}"
+    for day in ("%d %B %Y", "%B %d %Y")
+    for time in (" %H:%M:%S%.f", " %H:%M:%S%.f %#z", " %H:%M", " %I:%M:%S %p", " %I:%M %p", "")
+]
 DAY_OR_MONTH_FIRST = r"^\s*\d{1,2}[/.-]\d{1,2}[/.-](\d{2}|\d{4})\b"
 
 
@@ -18,9 +30,12 @@ def instants(column: pl.Series, stated_format: str | None) -> tuple[pl.Series, p
         return column.dt.epoch("us"), None
     if stated_format:
         text = as_text(column).str.strip_chars().str.strip_suffix(".0" if column.dtype.is_float() else "")
-        parsed = _parsed(text, stated_format)
+        try:
+            parsed = _parsed(text, stated_format)
+        except pl.exceptions.PolarsError as error:
+            raise InputError(f"`time_format` cannot be used: {str(error).splitlines()[0]}") from None
     elif column.dtype.is_numeric():
-        text, parsed = column.fill_nan(None) if column.dtype.is_float() else column, _from_epoch(column)
+        text, parsed = column, _from_epoch(column)
     else:
         text = as_text(column)
         parsed = _from_text(text)
@@ -32,6 +47,9 @@ def instants(column: pl.Series, stated_format: str | None) -> tuple[pl.Series, p
 
 
 def _from_text(text: pl.Series) -> pl.Series:
+    if len(text) <= FEW_ROWS // 4 and all(_USUAL.fullmatch(value or "") for value in text.to_list()):
+        with suppress(ValueError):
+            return pl.Series([parse_instant(value) for value in text.to_list()], dtype=pl.Int64)
     # A format without optional parts is parsed several times faster.
     if usual := _USUAL.fullmatch(text[0] or ""):
         fraction = f"%.{len(usual[2]) - 1}f" if usual[2] else ""
@@ -48,12 +66,18 @@ def _from_text(text: pl.Series) -> pl.Series:
         .str.replace(r" ?(UTC|GMT)$", "Z")
         .str.replace(",", ".", literal=True)
     )
-    tidy = tidy.set(~tidy.str.contains(r"^\d{4}-").fill_null(True), None)
-    for iso_format in _ISO_FORMATS:
-        parsed = parsed.fill_null(_parsed(tidy, iso_format))
-        if parsed.null_count() == text.null_count():
-            return parsed
-    return parsed.fill_null(_from_epoch(numbers(text)[0]))
+    named = text.str.replace_all(r"^\s*[A-Za-z]{3},|,|\s+(UTC|GMT)", " ").str.replace_all(r"-([A-Za-z]+)-", " $1 ")
+    for spelt, shape, formats in (
+        (tidy, r"^\d{4}-|^\d{8}T", _ISO_FORMATS),
+        (named.str.strip_chars(), r"[A-Za-z]{3}\s+(\d+\s+)?\d{4}\b", _MONTH_NAME_FORMATS),
+    ):
+        rows = (spelt.str.contains(shape) & parsed.is_null()).arg_true()
+        for time_format in formats:
+            if rows.is_empty():
+                break
+            read = _parsed(spelt.gather(rows), time_format)
+            parsed, rows = parsed.scatter(rows, read), rows.filter(read.is_null())
+    return parsed if parsed.null_count() == text.null_count() else parsed.fill_null(_from_epoch(numbers(text)[0]))
 
 
 def _parsed(text: pl.Series, time_format: str) -> pl.Series:
@@ -61,11 +85,11 @@ def _parsed(text: pl.Series, time_format: str) -> pl.Series:
 
 
 def _from_epoch(column: pl.Series) -> pl.Series:
-    """Seconds, milliseconds, microseconds or nanoseconds, told apart by size."""
+    """Seconds, milliseconds, microseconds or nanoseconds, told apart by size; or a date such as 20270131."""
     values = column.cast(pl.Float64).to_numpy()
-    if ((values >= 1900_01_01) & (values <= 2100_12_31) & (values % 1 == 0)).all():
-        dates = _parsed(column.cast(pl.Int64).cast(pl.String), "%Y%m%d")
-        if not dates.null_count():
-            return dates
-    factor = np.array([1e6, 1e3, 1, 1e-3, np.nan])[np.searchsorted([1e11, 1e14, 1e17, 1e19], np.abs(values))]
-    return pl.Series(np.round(values * factor)).cast(pl.Int64, strict=False)
+    factor = np.array([1e6, 1e3, 1, 1e-3, np.nan])[np.searchsorted([1e11, 1e14, 1e17, 9e18], np.abs(values))]
+    times = pl.Series(np.round(values * factor)).cast(pl.Int64, strict=False)
+    if ((values >= 1900_01_01) & (values <= 2100_12_31)).any():
+        digits = column.cast(pl.Float64).cast(pl.String).str.extract(r"^((?:19|20)\d{6})\.0$")
+        return _parsed(digits, "%Y%m%d").fill_null(times)
+    return times

@@ -1,25 +1,35 @@
 """JSON Lines, and JSON objects or arrays. Nested fields get dotted names."""
 
 import json
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import numpy as np
 import orjson
 import polars as pl
 
+from fairwatch.common.arrays import Array
 from fairwatch.decode.batch import LINE, Batch
-from fairwatch.decode.columns import Wanted, loose
+from fairwatch.decode.columnar import flattened
+from fairwatch.decode.columns import Wanted, literal, loose
+from fairwatch.decode.limits import MAX_CELLS, MAX_COLUMNS, MAX_NESTING
+from fairwatch.decode.values import FEW_ROWS
 
-MAX_NESTING = 16
-_SAMPLED_LINES = 32
-_FEW_LINES = 64
-_PIECES = 16
+_SAMPLED_LINES = 16
+_PIECE_LINES = 1024
+# With digits as 0 and what may come before a number as a space, a long integer is one substring.
+_SHAPES = bytes.maketrans(b"123456789:,[-\t\n", b"0" * 9 + b" " * 6)
+_BEFORE_COLON = np.isin(np.arange(256), list(b'" \t\r'))
+_NOTHING_WANTED = Wanted()
 
 
 @dataclass
 class JsonLines:
+    """Polars reads the rows that are like a sample of their chunk, and Python reads the rest."""
+
     wanted: Wanted
 
     def complete(self, data: bytes) -> int:
@@ -28,90 +38,142 @@ class JsonLines:
         return len(data) if data.endswith(b"}") and _object(data[end:]) is not None else end
 
     def read(self, data: bytes, first_line: int) -> Batch:
-        """Polars reads a chunk whole or not at all, so one that fails is cut until the faulty lines stand alone."""
-        count = data.count(b"\n") + (not data.endswith(b"\n"))
-        if count <= _FEW_LINES:
-            return _line_by_line(data.split(b"\n"), first_line)
-        try:
-            frame = flattened(pl.read_ndjson(data, schema=self._schema(data)))
-        except pl.exceptions.PolarsError:
-            lines = data.split(b"\n")
-            size = max(-(-count // _PIECES), _FEW_LINES)
-            starts = range(0, count, size)
-            return Batch.joined([self.read(b"\n".join(lines[at : at + size]), first_line + at) for at in starts])
-        if frame.height == count:
-            return Batch.numbered(frame, first_line)
-        filled = np.flatnonzero([bool(line.strip()) for line in data.split(b"\n")])
-        if len(filled) != frame.height:
-            return _line_by_line(data.split(b"\n"), first_line)
-        return Batch(frame.with_columns(pl.Series(LINE, filled + first_line)))
+        breaks = np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n")) + 1
+        edges = np.concatenate([[0], breaks, np.zeros(0, int) if data.endswith(b"\n") else [len(data)]])
+        count = len(edges) - 1
+        if count <= FEW_ROWS:
+            return self._in_python(data, edges, np.arange(count), first_line)
+        parts, left = self._in_polars(data, edges, first_line)
+        if len(left):
+            width = len({name for part in parts for name in part.frame.columns})
+            parts.append(self._in_python(data, edges, left, first_line, max(MAX_CELLS // count, width)))
+        batch = Batch.joined(parts)
+        return Batch(batch.frame.sort(LINE), batch.faults) if len(parts) > 1 else batch
 
-    def _schema(self, data: bytes) -> dict[str, Any]:
-        """Types from lines spread over the chunk. Wanted names that those lack are read as text."""
+    def _in_polars(self, data: bytes, edges: Array, first_line: int) -> tuple[list[Batch], Array]:
+        """What polars could read, and the places of the other lines."""
+        count = len(edges) - 1
         tree: dict[str, Any] = {}
-        for probe in range(_SAMPLED_LINES):
-            start = data.rfind(b"\n", 0, probe * (len(data) - 2) // (_SAMPLED_LINES - 1)) + 1
-            end = data.find(b"\n", start)
-            if (row := _object(data[start : end if end >= 0 else None])) is not None:
-                self._grow(tree, row, "", 0)
-        seen = {loose(name) for name, _ in _leaves(tree, "", 0)}
-        for name in sorted(self.wanted.names):
-            if loose(name) not in seen:
-                tree.setdefault(name, pl.String)
-                # A dotted name may be one key, or a path.
-                path: Any = None
-                for step in reversed(name.split(".")):
-                    path = {step: path}
-                self._grow(tree, path, "", 0)
-        return _as_schema(tree)
+        for place in np.linspace(0, count - 1, _SAMPLED_LINES, dtype=int):
+            self._grow(tree, _object(data[edges[place] : edges[place + 1]]) or {}, "", 0)
+        names = [name for name, _ in _leaves(tree, "", 0)]
+        if not 0 < len(names) <= min(MAX_COLUMNS, MAX_CELLS // count) or len(set(names)) < len(names):
+            return [], np.arange(count)
+        values, schema = _values_per_line(data, edges), _as_schema(tree)
+        read = _parsed(data, schema, values, first_line)
+        parts = [read] if read else []
+        # Polars takes all lines or none, so smaller pieces are tried, with types that admit any value.
+        for at in range(0, 0 if read else count, _PIECE_LINES):
+            end = min(at + _PIECE_LINES, count)
+            piece = _parsed(data[edges[at] : edges[end]], _as_schema(tree, pl.String), values[at:end], first_line + at)
+            parts += [piece] if piece else []
+        left = np.ones(count, bool)
+        for part in parts:
+            left[part.frame[LINE].to_numpy() - first_line] = False
+        return parts, np.flatnonzero(left)
+
+    def _in_python(
+        self, data: bytes, edges: Array, places: Array, first_line: int, most_columns: int = MAX_COLUMNS
+    ) -> Batch:
+        spans = zip((places + first_line).tolist(), edges[places].tolist(), edges[places + 1].tolist(), strict=True)
+        rows = {number: _object(line) for number, start, end in spans if (line := data[start:end].strip())}
+        return read_objects(list(rows.values()), list(rows), self.wanted, most_columns)
 
     def _grow(self, tree: dict[str, Any], row: dict[str, Any], prefix: str, depth: int) -> None:
+        """Adds the row's keys to a tree of types. A key left out sends its rows to Python."""
         for key, value in row.items():
             known = tree.get(key)
-            if isinstance(value, dict) and value and depth < MAX_NESTING and isinstance(known, dict | None):
-                tree[key] = known or {}
-                self._grow(tree[key], value, f"{prefix}{key}.", depth + 1)
+            if not key.isprintable() or key in ("", LINE) or key != literal(key):
+                continue
+            if isinstance(value, dict):
+                if depth < MAX_NESTING and isinstance(known, dict | None):
+                    tree[key] = known or {}
+                    self._grow(tree[key], value, f"{prefix}{key}.", depth + 1)
             elif value is None or isinstance(known, dict):
                 tree.setdefault(key, None)
             elif type(value) in (int, float) and known is not pl.String:
-                tree[key] = pl.String if loose(prefix + key) in self.wanted.verbatim else pl.Float64
+                exact = loose(prefix + key) in self.wanted.verbatim or abs(value) > 2**53
+                tree[key] = pl.String if exact else pl.Float64
             else:
                 tree[key] = pl.String
 
 
-def read_objects(rows: Sequence[Any], lines: Sequence[int]) -> Batch:
+def read_objects(
+    rows: Sequence[Any], lines: Sequence[int], wanted: Wanted = _NOTHING_WANTED, most_columns: int = MAX_COLUMNS
+) -> Batch:
     """Parsed JSON values, of which each object is a row."""
-    good = [(dict(_leaves(row, "", 0)), line) for row, line in zip(rows, lines, strict=True) if isinstance(row, dict)]
-    bad = [line for row, line in zip(rows, lines, strict=True) if not isinstance(row, dict)]
-    batch = Batch.of_objects([row for row, _ in good], [line for _, line in good])
-    return batch.with_faults("malformed", "the row is not a JSON object", bad)
+    good = {line: _flat(row) for row, line in zip(rows, lines, strict=True) if isinstance(row, dict)}
+    bad = [line for line in lines if line not in good]
+    room, trimmed = min(most_columns, MAX_COLUMNS, MAX_CELLS // max(len(good), 1)), []
+    if len(set().union(*good.values())) > room:
+        keys, uses = {loose(name) for name in wanted.names}, Counter(chain.from_iterable(good.values()))
+        kept = {name for name in uses if loose(name) in keys} | {name for name, _ in uses.most_common(room)}
+        trimmed = [line for line, row in good.items() if not kept.issuperset(row)]
+        good = {line: {name: value for name, value in row.items() if name in kept} for line, row in good.items()}
+    return (
+        Batch.of_objects(list(good.values()), list(good))
+        .with_faults("malformed", "the row is not a JSON object", bad)
+        .with_faults(
+            "too_many_columns", "the rows have too many different keys; rare ones are left out", trimmed, False
+        )
+    )
 
 
 def parse_json(text: bytes) -> Any:
     """Raises ValueError. Takes NaN and Infinity, which Python's own `json.dumps` writes."""
     try:
-        return orjson.loads(text)
+        # orjson rounds integers past 64 bits, which may be ids.
+        if b" " + b"0" * 19 not in text.translate(_SHAPES):
+            return orjson.loads(text)
     except orjson.JSONDecodeError:
-        try:
-            return json.loads(text.decode())
-        except RecursionError:
-            raise ValueError("nested too deeply") from None
+        pass
+    try:
+        return json.loads(text.decode())
+    except RecursionError:
+        raise ValueError("nested too deeply") from None
 
 
-def flattened(frame: pl.DataFrame) -> pl.DataFrame:
-    columns = {column.name: column for column in frame}
-    while nested := [name for name, column in columns.items() if column.dtype == pl.Struct]:
-        for name in nested:
-            for inner in columns.pop(name).struct.unnest():
-                dotted = f"{name}.{inner.name}"
-                if dotted not in columns or inner.count():
-                    columns[dotted] = inner
-    return pl.DataFrame(columns)
+def _parsed(data: bytes, schema: dict[str, Any], values: Array, first_line: int) -> Batch | None:
+    """The rows of which polars saw every value: it passes over keys that are not in the schema."""
+    if not schema:
+        return None
+    try:
+        frame = pl.read_ndjson(data, schema=schema)
+    except pl.exceptions.PolarsError:
+        return None
+    places = np.arange(len(values))
+    if frame.height != len(values):
+        places = np.flatnonzero([bool(line.strip()) for line in data.split(b"\n")])
+        if frame.height != len(places):
+            return None
+    whole = _filled(frame) == values[places]
+    frame = flattened(frame).with_columns(pl.Series(LINE, places + first_line))
+    return Batch(frame if whole.all() else frame.filter(whole))
 
 
-def _line_by_line(lines: list[bytes], first_line: int) -> Batch:
-    numbers = [first_line + index for index, line in enumerate(lines) if line.strip()]
-    return read_objects([_object(lines[number - first_line]) for number in numbers], numbers)
+def _values_per_line(data: bytes, edges: Array) -> Array:
+    """How many keys of each line are not null. Text that looks like a key adds to it, which only costs time."""
+    text = np.frombuffer(data, np.uint8)
+    colons = np.flatnonzero(text == ord(":"))
+    colons = colons[_BEFORE_COLON[text[colons - 1]]]
+    after = text.take(colons + 1, mode="clip")
+    spaced = after == ord(" ")
+    if spaced.any():
+        after = text.take(colons + 1 + spaced, mode="clip")
+    return np.diff(np.searchsorted(colons[after != ord("n")], edges))
+
+
+def _filled(frame: pl.DataFrame) -> Array:
+    """How many values of each row are not null, at any depth."""
+    counts, full = np.zeros(frame.height, int), 0
+    for column in frame:
+        if column.has_nulls():
+            counts += column.is_not_null().to_numpy()
+        else:
+            full += 1
+        if column.dtype == pl.Struct:
+            counts += _filled(column.struct.unnest())
+    return counts + full
 
 
 def _object(line: bytes) -> dict[str, Any] | None:
@@ -122,15 +184,23 @@ def _object(line: bytes) -> dict[str, Any] | None:
     return row if isinstance(row, dict) else None
 
 
+def _flat(row: dict[str, Any]) -> dict[str, Any]:
+    return dict(_leaves(row, "", 0)) if dict in map(type, row.values()) else row
+
+
 def _leaves(row: dict[str, Any], prefix: str, depth: int) -> Iterator[tuple[str, Any]]:
     for key, value in row.items():
         if isinstance(value, dict) and depth < MAX_NESTING:
             yield from _leaves(value, f"{prefix}{key}.", depth + 1)
         else:
-            yield prefix + key, value
+            yield f"{prefix}{key}", value
 
 
-def _as_schema(tree: dict[str, Any]) -> dict[str, Any]:
-    return {
-        key: pl.Struct(_as_schema(kind)) if isinstance(kind, dict) else kind or pl.String for key, kind in tree.items()
-    }
+def _as_schema(tree: dict[str, Any], forced: Any = None) -> dict[str, Any]:
+    schema = {}
+    for key, kind in tree.items():
+        if not isinstance(kind, dict):
+            schema[key] = forced or kind or pl.String
+        elif fields := _as_schema(kind, forced):
+            schema[key] = pl.Struct(fields)
+    return schema

@@ -7,18 +7,20 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import IO, Any
 
+import numpy as np
 import polars as pl
 
 from fairwatch.common.errors import InputError
 from fairwatch.config.sources import Kind
-from fairwatch.decode.batch import Batch
+from fairwatch.decode.batch import Batch, Fault
+from fairwatch.decode.columnar import as_frame
 from fairwatch.decode.columns import Wanted
 from fairwatch.decode.decoder import Decoder
-from fairwatch.decode.jsonl import flattened
+from fairwatch.decode.jsonl import read_objects
 from fairwatch.decode.streams import read_stream
 from fairwatch.decode.tally import Tally
 
-# A path, or a pandas, polars or Arrow table.
+# A path, a pandas, polars or Arrow table, or a list of rows as dicts.
 Log = Any
 OnBytes = Callable[[int], None]
 _FRAME_ROWS = 100_000
@@ -30,26 +32,12 @@ def origin(log: Log) -> str:
 
 def read_log(log: Log, wanted: Wanted, on_bytes: OnBytes | None = None) -> Iterator[Batch]:
     """Rows as the log has them. `on_bytes` hears how many more bytes of a file have been read."""
-    if not isinstance(log, str | Path):
-        frame = flattened(_as_polars(log))
-        yield from (Batch.numbered(frame[at : at + _FRAME_ROWS], at + 1) for at in range(0, frame.height, _FRAME_ROWS))
-        return
     try:
-        with ExitStack() as files:
-            stream: IO[bytes] = files.enter_context(Path(log).open("rb"))
-            if not stream.seekable():
-                pipe, stream = stream, files.enter_context(tempfile.TemporaryFile())
-                shutil.copyfileobj(pipe, stream)
-            done = 0
-            for batch, _ in read_stream(stream, wanted):
-                yield batch
-                if on_bytes:
-                    on_bytes(stream.tell() - done)
-                    done = stream.tell()
+        yield from _read_file(Path(log), wanted, on_bytes) if isinstance(log, str | Path) else _read_table(log, wanted)
     except OSError as error:
-        raise InputError(f"{log}: {error.strerror or error}") from None
+        raise InputError(f"{origin(log)}: {error.strerror or error}") from None
     except InputError as error:
-        raise InputError(f"{log}: {error}") from None
+        raise InputError(f"{origin(log)}: {error}") from None
 
 
 def decode_log(
@@ -64,14 +52,32 @@ def decode_log(
         if batch.frame.height:
             usable += batch.frame.height
             yield batch.frame
+    if kind == "labels" and not usable and not own.problems:
+        tally.note([Fault("no_rows", "there are no rows", np.ones(1, int), rejects=False)], kind, origin(log))
     fatal = [problem for problem in own.problems.values() if problem.rejects and problem.reason != "no_label"]
     if fatal and not usable:
         raise InputError(f"no usable rows: {max(fatal, key=lambda problem: problem.rows).sentence()}")
 
 
-def _as_polars(table: Any) -> pl.DataFrame:
-    if not hasattr(table, "iloc"):
-        return table if isinstance(table, pl.DataFrame) else pl.DataFrame(table, strict=False)
-    # A pandas column of objects may mix types, which Arrow cannot hold.
-    table = table.infer_objects().rename(columns=str)
-    return pl.from_pandas(table.astype({name: "string" for name, kind in table.dtypes.items() if kind == "object"}))
+def _read_file(path: Path, wanted: Wanted, on_bytes: OnBytes | None) -> Iterator[Batch]:
+    with ExitStack() as files:
+        stream: IO[bytes] = files.enter_context(path.open("rb"))
+        if not stream.seekable():
+            pipe, stream = stream, files.enter_context(tempfile.TemporaryFile())
+            shutil.copyfileobj(pipe, stream)
+        done = 0
+        for batch, _ in read_stream(stream, wanted):
+            yield batch
+            if on_bytes:
+                on_bytes(stream.tell() - done)
+                done = stream.tell()
+
+
+def _read_table(table: Any, wanted: Wanted) -> Iterator[Batch]:
+    rows = table if isinstance(table, list | tuple) else as_frame(table)
+    for at in range(0, len(rows), _FRAME_ROWS):
+        part = rows[at : at + _FRAME_ROWS]
+        if isinstance(part, pl.DataFrame):
+            yield Batch.numbered(part, at + 1)
+        else:
+            yield read_objects(part, range(at + 1, at + len(part) + 1), wanted)

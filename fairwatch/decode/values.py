@@ -1,21 +1,29 @@
-"""One column at a time: numbers, categories and ids, however the log spells them."""
+"""One column at a time: text, categories and ids, however the log spells them."""
 
+import json
 import re
+import unicodedata
+from decimal import Decimal
+from typing import Any
 
 import polars as pl
 
-# "NA" and "None" are left out: they are real categories too often.
-_MISSING = frozenset({"", "nan", "null", "n/a", "#n/a", "<na>", "\\n"})
-_MISSING_NUMBER = [*_MISSING, "na", "none", "nat", "-", "?", "."]
-_WHOLE = re.compile(r"(-?\d+)[.,]0+")
+MISSING = frozenset({"", "nan", "null", "n/a", "#n/a", "<na>", "\\n"})
+# Missing where a number, time or label is expected, but real categories too often.
+MAYBE_MISSING = frozenset({"na", "none", "nat", "-", "?", "."})
+# Most polars calls cost 100 microseconds whatever the length, so up to here Python is quicker.
+FEW_ROWS = 64
+
+_WHOLE = re.compile(r"(-?\d+)(?:\.0+|,00?)")
 _BINARY = dict.fromkeys(["true", "t", "yes", "y"], "1") | dict.fromkeys(["false", "f", "no", "n"], "0")
+_UNTIDY_ID = r"(?i)^\s|\s$|\.0$|^(nan|null|none|n/a|<na>|\\n|)$"
 
 
 def canonical(text: str) -> str | None:
     """One spelling for a category: `1.0` is `1`, `TRUE` is `true`, and `NaN` is missing."""
-    text = text.strip()
+    text = " ".join(unicodedata.normalize("NFC", text).split())
     lowered = text.lower()
-    if lowered in _MISSING:
+    if lowered in MISSING:
         return None
     whole = _WHOLE.fullmatch(text)
     return whole[1] if whole else lowered if lowered in ("true", "false") else text
@@ -24,48 +32,71 @@ def canonical(text: str) -> str | None:
 def outcome_key(text: str) -> str | None:
     """As `canonical`, for labels and decisions, where case does not matter and `yes` is 1."""
     key = (canonical(text) or "").casefold()
-    return None if key in _MISSING_NUMBER else _BINARY.get(key, key)
+    return None if not key or key in MAYBE_MISSING else _BINARY.get(key, key)
+
+
+def text_of(value: object) -> str | None:
+    """A Python value, spelt as polars spells the same JSON value."""
+    if isinstance(value, str):
+        # JSON can spell half of a surrogate pair, which is not text.
+        return value if value.isascii() else value.encode(errors="replace").decode()
+    if isinstance(value, float):
+        text = str(value)
+        return None if value != value else f"{Decimal(text):f}" if "e" in text else text.removesuffix(".0")
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
+    if isinstance(value, list | dict):
+        try:
+            return text_of(json.dumps(value, ensure_ascii=False, default=str, skipkeys=True))
+        except RecursionError:
+            return "[...]"
+    return None if value is None else str(value)
 
 
 def as_text(column: pl.Series) -> pl.Series:
-    if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary):
-        return pl.Series(column.name, [None if value is None else str(value) for value in column], pl.String)
+    kind = column.dtype
+    if kind == pl.String:
+        return column
+    if kind.is_nested() or kind in (pl.Object, pl.Binary, pl.Duration):
+        return pl.Series(column.name, [text_of(value) for value in column.to_list()], pl.String)
     return column.cast(pl.String)
+
+
+def distinct(column: pl.Series) -> list[Any]:
+    """In order of first appearance."""
+    few = len(column) <= 8 * FEW_ROWS
+    values = dict.fromkeys(column.to_list()) if few else column.unique(maintain_order=True).to_list()
+    return [value for value in values if value is not None]
+
+
+def mapped(column: pl.Series, meaning: dict[Any, Any], kind: type[pl.DataType]) -> pl.Series:
+    """Values that have no meaning become null."""
+    if len(column) <= 8 * FEW_ROWS or not meaning:
+        return pl.Series(column.name, [meaning.get(value) for value in column.to_list()], kind)
+    return column.replace_strict(list(meaning), pl.Series(list(meaning.values()), dtype=kind), default=None)
 
 
 def categories(column: pl.Series) -> pl.Series:
     text = as_text(column)
-    spellings = {value: canonical(value) for value in text.unique().drop_nulls()}
-    respelt = {value: spelling for value, spelling in spellings.items() if value != spelling}
-    return text.replace(respelt) if respelt else text
+    spellings = {value: canonical(value) for value in distinct(text)}
+    return text if list(spellings) == list(spellings.values()) else mapped(text, spellings, pl.String)
 
 
 def ids(column: pl.Series) -> pl.Series:
+    """As written, so `007` is not `7`; but `7.0` is, since pandas writes whole numbers so beside a missing one."""
     if column.dtype.is_integer():
         return column.cast(pl.String)
-    text = as_text(column.fill_nan(None) if column.dtype.is_float() else column).str.strip_chars()
-    if text.str.ends_with(".0").any():
-        text = text.str.replace(r"^(-?\d+)\.0$", "$1")
-    return text.replace("", None) if (text == "").any() else text
-
-
-def numbers(column: pl.Series) -> tuple[pl.Series, pl.Series | None]:
-    """Finite Float64 or null, and which rows held something else, if any did."""
-    if column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Null):
-        values = column.cast(pl.Float64)
-        unreadable = None
+    text = as_text(column)
+    if column.dtype.is_float():
+        whole = column.cast(pl.Int128, strict=False)
+        text = whole.cast(pl.String).zip_with((whole == column).fill_null(False), text)
+    if len(text) <= FEW_ROWS:
+        tidy = not any(re.search(_UNTIDY_ID, value) for value in distinct(text))
     else:
-        text = as_text(column)
-        values = text.cast(pl.Float64, strict=False)
-        unreadable = None
-        if values.null_count() > text.null_count():
-            text = text.str.strip_chars().str.to_lowercase()
-            # `1,234` could be a thousand or about one, so it stays unreadable.
-            plain = text.str.replace(r"^(-?0),(\d+)$|^(-?\d+),(\d{1,2}|\d{4,})$", "${1}${3}.${2}${4}")
-            values = plain.replace({"true": "1", "false": "0"}).cast(pl.Float64, strict=False)
-            unreadable = values.is_null() & ~text.is_in(_MISSING_NUMBER).fill_null(True)
-    if not values.is_finite().all():
-        infinite = values.is_infinite().fill_null(False)
-        unreadable = infinite if unreadable is None else unreadable | infinite
-        values = values.fill_nan(None).set(infinite, None)
-    return values, unreadable if unreadable is not None and unreadable.any() else None
+        tidy = not text.str.contains(_UNTIDY_ID).any()
+    if tidy:
+        return text
+    text = text.str.strip_chars().str.replace(r"^(-?\d+)\.0$", "$1")
+    return text.set(text.str.to_lowercase().is_in([*MISSING, "none"]).fill_null(False), None)

@@ -1,7 +1,7 @@
 """Writes a guess out as a commented config, and says how the outputs were read."""
 
 import glob
-import json
+import math
 import re
 from pathlib import Path
 
@@ -9,7 +9,7 @@ import yaml
 
 from fairwatch.common.errors import InputError
 from fairwatch.decode.batch import Batch
-from fairwatch.decode.columns import Wanted
+from fairwatch.decode.columns import Wanted, loose
 from fairwatch.decode.logs import read_log
 from fairwatch.decode.values import outcome_key
 from fairwatch.draft.guess import ROLE_NAMES, Guess, filled_columns, guess_columns
@@ -17,14 +17,18 @@ from fairwatch.draft.guess import ROLE_NAMES, Guess, filled_columns, guess_colum
 _SAMPLE_ROWS = 50_000
 
 
-def draft_config(log: Path, model: str | None, labels: list[Path]) -> tuple[str, list[str]]:
+def draft_config(
+    log: Path, model: str | None, labels: list[Path], time_format: str | None = None
+) -> tuple[str, list[str]]:
     """The config's text, and sentences on how the log was read."""
-    guess = _guess(log, labels)
+    guess = _guess(log, labels, time_format)
     readings = _readings(guess)
     sources = [
         f"      - {{file: {_path(path)}{kind}}}"
         for path, kind in [(log, ""), *((path, ", kind: labels") for path in labels)]
     ]
+    # A role's default name would otherwise pick up a column that holds something else.
+    columns = {role: f"no_{role}" for role in guess.unfit} | guess.roles
     lines = [
         "# Drafted by `fairwatch init`. Check how the outputs are read:",
         *(f"#   {reading}" for reading in readings),
@@ -32,7 +36,8 @@ def draft_config(log: Path, model: str | None, labels: list[Path]) -> tuple[str,
         f"  {_quoted(model or _name(log.name.partition('.')[0]))}:",
         "    sources:  # what `fairwatch run` follows; globs work",
         *sources,
-        f"    columns: {{{', '.join(f'{role}: {_quoted(name)}' for role, name in guess.roles.items())}}}",
+        f"    columns: {{{', '.join(f'{role}: {_quoted(name)}' for role, name in columns.items())}}}",
+        *([f"    time_format: {_quoted(guess.time_format)}"] if guess.time_format else []),
         *(
             ["    threshold: 0.5  # a score from here up is a positive decision"]
             if "decision" not in guess.roles
@@ -51,17 +56,22 @@ def draft_config(log: Path, model: str | None, labels: list[Path]) -> tuple[str,
     return "\n".join(lines) + "\n", readings
 
 
-def _guess(log: Path, labels: list[Path]) -> Guess:
+def _guess(log: Path, labels: list[Path], time_format: str | None) -> Guess:
     wanted = Wanted(frozenset(name for names in ROLE_NAMES.values() for name in names))
     heads = [next(read_log(path, wanted), Batch.of_objects([], [])).frame.head(_SAMPLE_ROWS) for path in (log, *labels)]
     if not heads[0].height:
         raise InputError(f"{log}: there are no readable rows")
     try:
-        guess = guess_columns(heads[0])
+        guess = guess_columns(heads[0], time_format)
     except InputError as error:
         raise InputError(f"{log}: {error}") from None
-    for head in heads[1:]:
-        guess.take_role("label", filled_columns(head))
+    for path, head in zip(labels, heads[1:], strict=True):
+        free = filled_columns(head)
+        if "id" not in guess.roles:
+            raise InputError(f"{log}: no column looks like an id, so the labels cannot be joined")
+        if loose(guess.roles["id"]) not in map(loose, free):
+            raise InputError(f"{path}: there is no {guess.roles['id']!r} to join on; name the id as the log does")
+        guess.take_role("label", free)
     return guess
 
 
@@ -101,13 +111,14 @@ def _attributes(guess: Guess) -> list[str]:
         "{" + ", ".join(f"{kind}: [{', '.join(map(_quoted, names))}]" for kind, names in lists.items() if names) + "}"
     )
     has_proxies = bool(guess.numeric or guess.categorical)
-    lines = [f"      {_quoted(_name(name))}: {{column: {_quoted(name)}}}" for name in guess.observed]
+    taken = {"segment"}
+    lines = [f"      {_key(name, taken)}: {{column: {_quoted(name)}}}" for name in guess.observed]
     lines += [
-        f"      {_quoted(_name(name) + '_band')}: {{column: {_quoted(name)}, bins: {bins}}}"
+        f"      {_key(name + '_band', taken)}: {{column: {_quoted(name)}, bins: {bins}}}"
         for name, bins in guess.binned.items()
     ]
     for name, share in guess.partly_known.items():
-        key, column = _quoted(_name(name)), _quoted(name)
+        key, column = _key(name, taken), _quoted(name)
         lines += [
             f"      # Only {share:.0%} of rows have {column}, so these gaps speak for those rows alone.",
             "      # If they were drawn at random (self-reports are not), this gives gaps for everyone:",
@@ -128,15 +139,21 @@ def _name(text: str) -> str:
     return re.sub(r"[^\w-]+", "_", text).strip("_")[:60] or "model"
 
 
+def _key(column: str, taken: set[str]) -> str:
+    """An attribute's name that no other has."""
+    key = _name(column)
+    while key in taken:
+        key += "_"
+    taken.add(key)
+    return _quoted(key)
+
+
 def _path(path: Path) -> str:
     return _quoted(glob.escape(str(path.absolute())))
 
 
 def _quoted(text: str) -> str:
     """Bare only where YAML reads it back as the same text."""
-    bare = (
-        re.fullmatch(r"[A-Za-z_/][\w./-]*|[01]", text, re.ASCII)
-        and str(yaml.safe_load(text)) == text != "True"
-        and text != "False"
-    )
-    return text if bare else json.dumps(text, ensure_ascii=not text.isprintable())
+    if text in ("0", "1") or (re.fullmatch(r"[A-Za-z_/][\w./-]*", text, re.ASCII) and yaml.safe_load(text) == text):
+        return text
+    return yaml.safe_dump(text, default_style='"', allow_unicode=True, width=math.inf).rstrip("\n")

@@ -28,14 +28,15 @@ class OrderedRows:
         self.late = LateValues(updates, list(dict.fromkeys(late_columns)))
         self.columns = set(self.late.table.columns)
         self._spool = Spool()
-        last = 0
-        for frame in predictions:
+        last = None
+        for frame in (frame for frame in predictions if frame.height):
             self.columns.update(frame.columns)
             times = frame[TIME] if TIME in frame else pl.Series([None] * frame.height, dtype=pl.Int64)
             if ARRIVAL in frame:
                 times = times.fill_null(frame[ARRIVAL])
             if times.has_nulls():
-                times = times.forward_fill().fill_null(last or times.min() or 0)
+                times = times.forward_fill()
+                times = times.backward_fill().fill_null(0) if last is None else times.fill_null(last)
             last = times[-1]
             self._spool.add(self.late.notice(frame.with_columns(times.alias(ARRIVAL))))
 

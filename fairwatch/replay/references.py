@@ -29,6 +29,7 @@ def new_monitor(name: str, model: Model, in_order: bool = False) -> Monitor:
             groups.learn_reference(frame)
     if model.baseline.file:
         adopt_baseline(monitor, decode_log(model.baseline.file, monitor.decoder, "predictions", Tally()))
+        monitor.decoder.start_anew()
     return monitor
 
 

@@ -12,7 +12,8 @@ from fairwatch.decode.batch import ARRIVAL, stack
 
 _MEMORY_BYTES = 96 << 20
 _CHUNK_ROWS = 65_536
-_SHUFFLED_PAGE_ROWS = 2048
+# The merge holds a page of every frame that spans the time it has reached: of all frames, if the log is shuffled.
+_PAGE_ROWS, _SHUFFLED_PAGE_ROWS = 16_384, 2048
 
 
 @dataclass
@@ -39,10 +40,9 @@ class Spool:
     def add(self, frame: pl.DataFrame) -> None:
         self.rows += frame.height
         times = frame[ARRIVAL].to_numpy()
-        size = frame.height
+        size = _PAGE_ROWS
         if (times[1:] < times[:-1]).any():
             frame = frame.sort(ARRIVAL, maintain_order=True)
-            # The merge holds a page of every frame that spans the time it has reached.
             size = _SHUFFLED_PAGE_ROWS
         self._held_bytes += 2 * frame.estimated_size()
         for part in frame.iter_slices(size):
@@ -57,7 +57,7 @@ class Spool:
 
     def in_order(self) -> Iterator[pl.DataFrame]:
         """Empties the spool."""
-        waiting = sorted(enumerate(self._pages), key=lambda item: item[1].first, reverse=True)
+        waiting = sorted(enumerate(self._pages), key=lambda item: (item[1].first, item[0]), reverse=True)
         self._pages = []
         held: dict[int, pl.DataFrame] = {}
         while waiting:
@@ -70,11 +70,8 @@ class Spool:
                 cut = frame.height
                 if waiting:
                     next_place, upcoming = waiting[-1]
-                    cut = int(
-                        np.searchsorted(
-                            frame[ARRIVAL].to_numpy(), upcoming.first, "right" if place < next_place else "left"
-                        )
-                    )
+                    # Times are whole numbers, and ties go to the page that was added first.
+                    cut = int(np.searchsorted(frame[ARRIVAL].to_numpy(), upcoming.first + (place < next_place)))
                 ready.append(frame[:cut])
                 held[place] = frame[cut:]
             held = {place: frame for place, frame in held.items() if frame.height}

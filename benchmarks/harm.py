@@ -28,15 +28,19 @@ def report(log, attribute, **model):
 
 
 def with_sample(log, attribute, share, seed):
-    return log.with_columns(known=pl.when(pl.Series(np.random.default_rng([seed, 1]).random(log.height) < share)).then(attribute))
+    return log.with_columns(
+        known=pl.when(pl.Series(np.random.default_rng([seed, 1]).random(log.height) < share)).then(attribute)
+    )
 
 
 def severities(design, hours, seed, denied=0.0, factor=1.0):
-    """What was raised by `hours` of harm to women, after a baseline as long, at 200 rows a minute and with no labels."""
+    """What `hours` of harm to women raise, after a baseline as long, at 200 rows a minute and with no labels."""
     people, random, rows = adult_log(), np.random.default_rng(seed), 2 * hours * 60 * 200
     log = with_sample(timed(people[random.integers(people.height, size=rows)].drop("label")), "sex", 0.05, seed)
     harmed = (pl.col("sex") == "Female") & (pl.int_range(rows) >= rows // 2)
-    log = log.with_columns(score=pl.when(harmed).then(pl.col("score") * factor * (random.random(rows) >= denied)).otherwise("score"))
+    log = log.with_columns(
+        score=pl.when(harmed).then(pl.col("score") * factor * (random.random(rows) >= denied)).otherwise("score")
+    )
     alerts = report(log, design, baseline={"first": f"{hours}h"})["alerts"]
     return {alert["severity"] for alert in alerts if alert["rule"] != "limit"}
 

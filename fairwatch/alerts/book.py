@@ -152,7 +152,11 @@ class AlertBook:
     def _raise(self, signal: Signal) -> Alert:
         self.raised += 1
         kin = (alert.incident for alert in self.open if alert.signal.attribute == signal.attribute)
-        span = min(_PATIENT_WINDOWS * parse_duration(signal.window), DAY) if signal.window and signal.window != "all" else 0
+        span = (
+            min(_PATIENT_WINDOWS * parse_duration(signal.window), DAY)
+            if signal.window and signal.window != "all"
+            else 0
+        )
         earlier = (alert.ended for alert in reversed(self.alerts) if _identity(alert.signal) == _identity(signal))
         returned = signal.time - (next(earlier, None) or DAWN) < span
         self.alerts.append(Alert(self.raised, next(kin, self.raised), signal, patience=span * returned))

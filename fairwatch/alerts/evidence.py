@@ -9,13 +9,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from fairwatch.alerts.lines import Lines
+from fairwatch.alerts.claims import Claim
 from fairwatch.common.arrays import Array, divide
 from fairwatch.gaps.moments import Moments, spread
-from fairwatch.gaps.pairs import Pairs
-from fairwatch.gaps.rates import UU, VV, Rate
+from fairwatch.gaps.rates import UU, UV, VV
 
-# The excesses over the line that are bet on, as shares of `Lines.unit`.
+# The excesses over the line that are bet on, as shares of `Claim.unit`.
 BETS = np.array([0.015, 0.04, 0.09, 0.22])
 # Old bets fade, and a step's weight is capped, so that time passing can never page without evidence.
 _FADE = 1 - 1 / 500
@@ -25,51 +24,46 @@ _STEPS_TO_FALSE_END = 2000
 _CHUNK = 256
 
 
-def log_payoffs(steps: Moments, rate: Rate, pairs: Pairs, lines: Lines, line: Array) -> tuple[Array, Array]:
+def log_payoffs(steps: Moments, claim: Claim) -> tuple[Array, Array]:
     """Each bet's gain and its cost, both `[steps, pairs, contrasts, bets]`.
 
-    A bet that the difference is over the line pays `exp(gain - cost)`, and one that it is under, `exp(-gain - cost)`.
+    A bet that the contrast is over the line pays `exp(gain - cost)`, and one that it is under, `exp(-gain - cost)`.
     """
-    signs = np.concatenate([rate.patterns, -rate.patterns])
-    base = lines.moments
-    _, base_mass, base_variance, base_scale = _statistic(base, pairs, base.rates)
+    base, line = claim.baseline, claim.line
+    _, base_mass, base_variance, base_scale = _statistic(base, claim, base.rates)
     # Centres follow the overall rate, which may move for all groups at once.
-    lead, mass, variance, scale = _statistic(steps, pairs, base.rates + steps.rates[..., -1:] - base.rates[..., -1:])
-    sizes = BETS * lines.unit
+    lead, mass, variance, scale = _statistic(steps, claim, base.rates + steps.rates[..., -1:] - base.rates[..., -1:])
+    sizes = BETS * claim.unit
     usual_variance = divide(base_variance, base_scale)[0, :, None, None]
-    if rate.proportion:
+    if claim.rate.proportion:
         # Near a rate of 0 or 1, one row is many standard deviations; bet as if the rate had already moved.
         usual_variance = np.maximum(usual_variance, np.minimum(sizes + line[..., None], 0.25))
-    stake = sizes * divide(divide(base_mass, base_scale)[0, :, None, None], usual_variance) * lines.supported[..., None]
-    excess = np.einsum("cb,btp->tpc", signs, lead) - line * mass[..., None]
+    stake = sizes * divide(divide(base_mass, base_scale)[0, :, None, None], usual_variance) * claim.supported[..., None]
+    excess = np.tensordot(lead, claim.signs, (0, 1)) - line * mass[..., None]
     # Delyon's bound: a third of the seen variance and two thirds of the expected one, whatever the tails.
     seen = variance[..., None, None]
     bound = np.maximum(seen, (seen + 2 * usual_variance * scale[..., None, None]) / 3)
     return stake * excess[..., None], stake**2 / 2 * bound
 
 
-def _statistic(moments: Moments, pairs: Pairs, centres: Array) -> tuple[Array, Array, Array, Array]:
+def _statistic(moments: Moments, claim: Claim, centres: Array) -> tuple[Array, Array, Array, Array]:
     """Cross-multiplied rates, which need no division by a small count and so stay unbiased in tiny cells.
 
-    `lead / mass` estimates the difference. `lead` is per stratum; `variance` is that of its sum, and `scale` is what
+    `lead / mass` estimates the contrast. `lead` is per stratum; `variance` is that of its sum, and `scale` is what
     that variance would be if a single row's were 1.
     """
-    one, other = pairs.one, pairs.other
-    rows = moments.v[..., -1:]
-    mine, theirs = divide(moments.v[..., one], rows), divide(moments.v[..., other], rows)
+    one, other, factor = claim.pairs.one, claim.pairs.other, 1.0 if claim.factor is None else claim.factor
+    per_row = divide(moments.inflation > 0, moments.v[..., -1:])
+    mine, theirs = moments.v[..., one] * per_row, moments.v[..., other] * per_row * factor
     own, others, shared = moments.squares[..., one], moments.squares[..., other], moments.second(one, other)
-    lead = moments.u[..., one] * theirs - moments.u[..., other] * mine
-    mass = mine * moments.v[..., other] - divide(shared[VV - UU], rows)
+    # A row that has weight in both cells must not be compared with itself.
+    lead = moments.u[..., one] * theirs - moments.u[..., other] * mine + (1 - factor) * shared[UV - UU] * per_row
+    mass = mine * moments.v[..., other] - shared[VV - UU] * per_row
     a, b = centres[..., one], centres[..., other]
-    variance = theirs**2 * spread(own, a, a) + mine**2 * spread(others, b, b) - 2 * mine * theirs * spread(shared, a, b)
-    scale = theirs**2 * own[VV - UU] + mine**2 * others[VV - UU] - 2 * mine * theirs * shared[VV - UU]
-    informed = moments.inflation > 0
-    return (
-        lead * informed,
-        (mass * informed).sum(0),
-        np.maximum(variance * informed, 0).sum(0),
-        np.maximum(scale * informed, 0).sum(0),
-    )
+    on_own, on_others, on_shared = theirs**2, mine**2, 2 * mine * theirs
+    variance = on_own * spread(own, a, a) + on_others * spread(others, b, b) - on_shared * spread(shared, a, b)
+    scale = on_own * own[VV - UU] + on_others * others[VV - UU] - on_shared * shared[VV - UU]
+    return lead, mass.sum(0), np.maximum(variance, 0).sum(0), np.maximum(scale, 0).sum(0)
 
 
 def crossings(gain: Array, cost: Array, weights: Array, wealth: Array, paging: Array) -> Iterator[tuple[int, Array]]:

@@ -24,13 +24,14 @@ class Signal:
     baseline: float | None = None
     line: float | None = None
     onset: int | None = None  # when the change seems to have begun
+    # For a page on the ratio of favourable decisions, rather than on their difference.
+    relative: bool = False
+    worse_off: str | None = None
+    ratios: list[float] = field(default_factory=list)  # the worse-off group's rate over the other's: before, and now
 
     @property
     def source(self) -> tuple[str, ...]:
         """A page's rule is only named when it is raised, so it is no part of what holds the page."""
-        return (
-            self.attribute,
-            self.metric,
-            self.severity,
-            *([] if self.severity == "page" else [self.rule, self.window or ""]),
-        )
+        if self.severity == "page":
+            return self.attribute, self.metric, self.severity, "ratio" if self.relative else "difference"
+        return self.attribute, self.metric, self.severity, self.rule, self.window or ""

@@ -61,11 +61,12 @@ def checks(found: Differences, limit: float | None, lines: Lines | None, compara
         )
 
 
-def shift_check(found: Differences, lines: Lines, cells: Pairs, comparable: Array) -> Check:
+def shift_check(found: Differences, lines: Lines, cells: Pairs, comparable: Array, proportion: bool) -> Check:
     """Each segment's own rate against its baseline: harm spread over segments leaves their gaps as they were."""
     now, before = found.rates[:, cells.one, None], lines.found.rates[0, cells.one, None]
     both_ways = np.array([1, -1])
     se = np.sqrt(found.rate_variances[:, cells.one] + lines.found.rate_variances[0, cells.one])[..., None]
     supported = (found.cell_supported & lines.found.cell_supported & comparable[:, None])[:, cells.one, None]
-    line = np.array(lines.floor)
+    # The floor is for a rate of a half. A rarer outcome varies less, so less counts as a change.
+    line = lines.floor * (np.maximum(2 * np.sqrt(np.abs(before * (1 - before))), 0.25) if proportion else np.ones(1))
     return Check("shift", (now - before) * both_ways, se, np.zeros(1), line, supported, line / 4, now, before)

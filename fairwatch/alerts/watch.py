@@ -6,6 +6,7 @@ import numpy as np
 
 from fairwatch.alerts.baseline import Baseline, first_bucket
 from fairwatch.alerts.lines import PairState
+from fairwatch.alerts.pages import pages
 from fairwatch.alerts.rules import Rules, Scope
 from fairwatch.alerts.signal import Signal
 from fairwatch.common.arrays import Array, add_padded, run_starts
@@ -94,7 +95,7 @@ class Watch:
 
     def _take(self, rules: Rules, ends: Array) -> list[Signal]:
         calendar, starts = rules.scope.calendar, np.append(self.cursor, ends[:-1])
-        signals = rules.pages(starts, ends, self.stragglers)
+        signals = pages(rules, starts, ends, self.stragglers)
         for window, span in calendar.windows.items():
             pace = max(_GRAINS_BETWEEN_LOOKS * calendar.grain, calendar.window_grain(span))
             signals += rules.warnings(window, ends[ends // pace > starts // pace], live=False)

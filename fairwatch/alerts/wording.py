@@ -29,6 +29,12 @@ def summary(signal: Signal) -> str:
     rate, value, groups = _RATES.get(signal.metric), figure(signal.value), signal.groups
     if signal.rule == "shift":
         return f"The {rate} of {groups[0]} moved from {figure(signal.baseline)} to {value}."
+    if signal.relative:
+        (before, now), other = signal.ratios, groups[groups[0] == signal.worse_off]
+        return (
+            f"{signal.worse_off} gets the favourable decision {now:.0%} as often as {other}; "
+            f"in the baseline it was {before:.0%}."
+        )
     if signal.metric == "calibration":
         finding = f"The calibration curves of {groups[0]} and {groups[1]} are {value} apart"
     elif len(groups) == 1:

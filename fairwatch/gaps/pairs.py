@@ -37,6 +37,11 @@ class Pairs:
     def __getitem__(self, chosen: slice) -> "Pairs":
         return Pairs(self.one[chosen], self.other[chosen], self.names, self.ids[chosen])
 
+    def both_ways(self) -> "Pairs":
+        """These pairs, and then each reversed."""
+        one, other = np.concatenate([self.one, self.other]), np.concatenate([self.other, self.one])
+        return Pairs(one, other, self.names, np.concatenate([self.ids, ~self.ids]))
+
     def groups(self, pair: int, flipped: bool) -> list[str]:
         """The two names, higher rate first, or the one cell."""
         cells = [int(self.one[pair]), int(self.other[pair])]

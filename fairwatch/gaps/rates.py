@@ -110,6 +110,13 @@ RATES: dict[c.ChannelSet, list[Rate]] = {
     ],
 }
 
+NEGATIVE_RATE = Rate(
+    "demographic_parity",
+    "negative_rate",
+    "rows",
+    _share("classification", [c.COUNT, c.COUNT + 2], [c.COUNT + 1, c.COUNT + 3]),
+)
+
 
 def counted_channels(channel_set: c.ChannelSet, labelled: bool) -> list[int]:
     """The channels that add up to the number of rows, or of labelled rows."""

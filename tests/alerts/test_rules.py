@@ -119,3 +119,15 @@ def test_a_baseline_file_pages_from_the_first_rows(tmp_path):
         assert report["rows"]["accepted"] == 20_000
         assert gap_of(report)["baseline"] == pytest.approx(0.02, abs=0.02)
         assert len(alerts_of(report, severity="page")) == 1
+
+
+@pytest.mark.parametrize("favourable", ["positive", "negative"])
+def test_refusing_a_whole_group_pages_even_if_the_gap_cannot_grow_by_half(favourable):
+    log = make_log(ROWS, step(ROWS, FAULT, 0.32, 0.4)).drop("label")
+    log = log if favourable == "positive" else log.with_columns(score=1 - pl.col("score"))
+    (page,) = alerts_of(watch(log, favourable=favourable), severity="page")
+    assert page["summary"].startswith("b gets the favourable decision 0% as often as a")
+    assert (page["groups"][0], page["value"]) == (
+        "a" if favourable == "positive" else "b",
+        pytest.approx(0.4, abs=0.05),
+    )

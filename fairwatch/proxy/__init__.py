@@ -1,0 +1,1 @@
+"""A reverse proxy, in a process of its own, that copies calls to the daemon."""

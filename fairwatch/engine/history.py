@@ -201,7 +201,9 @@ def _periods(scope: Scope, window: str, since: int, clock: int) -> tuple[Array, 
         first = max(first, until - WINDOWS_SHOWN * span)
     points = int(np.clip(_MOST_SUMS // np.prod(scope.view.shape), _FEWEST_POINTS, _MOST_POINTS))
     step = -((first - until) // points)
-    shown = ends[ends > first][::-1]
+    # A window that has barely begun to fill is mostly noise, and would set the chart's scale.
+    filled = starts[0] + min(span, ends[-1] - starts[0]) // 4
+    shown = ends[ends > max(first, filled)][::-1]
     chosen = shown[run_starts((until - shown) // step)][::-1]
     wanted = np.minimum(calendar.window_start(span, chosen), chosen - step)
     return starts[np.searchsorted(ends, wanted, "right")], chosen

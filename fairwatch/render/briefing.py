@@ -9,6 +9,7 @@ from fairwatch.config.model import Model
 from fairwatch.render.words import Entry, Finding, crossed_name, metric_name, roughly
 
 _SHORTEST_SILENCE = 15 * MINUTE
+_TELLING_FIRST = ("groups_changed", "baseline", "shift", "limit")
 _DECISION_RATES = ("demographic_parity", "tpr", "fpr")
 
 
@@ -32,13 +33,18 @@ def open_alerts(report: Entry, severity: str) -> list[Entry]:
     return [alert for alert in report["alerts"] if alert["ended"] is None and alert["severity"] == severity]
 
 
+def gravest_first(report: Entry) -> list[Entry]:
+    warnings = sorted(open_alerts(report, "warning"), key=lambda alert: _TELLING_FIRST.index(alert["rule"]))
+    return [*open_alerts(report, "page"), *warnings]
+
+
 def snapshot_id(alert: Entry) -> str:
     return f"alert-{alert['id']}"
 
 
 def alerts_to_brief(report: Entry) -> list[Entry]:
-    """The open pages, or else the newest open warning."""
-    return open_alerts(report, "page") or open_alerts(report, "warning")[-1:]
+    """The open pages, or else the open warning that says most."""
+    return open_alerts(report, "page") or gravest_first(report)[:1]
 
 
 def evidence_of(report: Entry, attribute: str) -> str:

@@ -10,10 +10,12 @@ from fairwatch.common.arrays import Array
 from fairwatch.common.times import SECOND, parse_instant
 from fairwatch.config.model import Model
 from fairwatch.engine.history import WINDOWS_SHOWN, Curve, Trend
+from fairwatch.render.briefing import main_gaps
 from fairwatch.render.words import Entry, crossed_name, metric_name
 
 MOST_GROUPS_DRAWN = 8
 _MOST_MARKS = 12
+_CLEAR_REACH = 0.04
 
 
 @dataclass
@@ -23,17 +25,25 @@ class Chart:
     drawing: dict[str, Any]
 
 
-def window_for(model: Model, report: Entry, back_to: int | None) -> str:
-    """The shortest window that measures every attribute that any does, and whose history reaches `back_to`."""
+def window_for(model: Model, report: Entry, back_to: int | None, attribute: str | None = None) -> str:
+    """The shortest window whose history reaches `back_to`, and whose gaps are not lost in noise.
+
+    For an incident on one `attribute`, being measurable is enough: a long window would water a fresh change down.
+    """
     age = parse_instant(report["as_of"]) - back_to if back_to and report["as_of"] else 0
-    spans = model.window_spans
-    measured = {
-        window: {gap["attribute"] for gap in report["gaps"] if gap["window"] == window and gap["value"] is not None}
-        for window in spans
-    }
-    longest = max(spans, key=spans.__getitem__)
-    enough = [name for name in spans if measured[name] >= measured[longest] and WINDOWS_SHOWN * spans[name] > age]
-    return min(enough, key=spans.__getitem__, default=longest)
+    *shorter, longest = sorted(model.windows, key=model.window_spans.__getitem__)
+
+    def clear(gap: Entry, steadiest: Entry) -> bool:
+        if steadiest["value"] is None or attribute not in (None, gap["attribute"]):
+            return True
+        allowed = max(_CLEAR_REACH, 1.5 * (steadiest["upper"] - steadiest["value"]))
+        return gap["value"] is not None and (attribute is not None or gap["upper"] - gap["value"] <= allowed)
+
+    for window in shorter:
+        reaches = WINDOWS_SHOWN * model.window_spans[window] > age
+        if reaches and all(map(clear, main_gaps(report, window), main_gaps(report, longest))):
+            return window
+    return longest
 
 
 def gap_chart(metric: str, trend: Trend, pages: Sequence[Entry]) -> Chart:
@@ -42,7 +52,7 @@ def gap_chart(metric: str, trend: Trend, pages: Sequence[Entry]) -> Chart:
     times, pick = _along_time(trend)
     series = [{"name": "gap", "style": "gap"} | _figures(pick, y=trend.value, lower=trend.lower, upper=trend.upper)]
     if trend.largest is not None and not np.allclose(trend.largest, trend.value, equal_nan=True):
-        series.append({"name": "largest of any groups", "style": "largest"} | _figures(pick, y=trend.largest))
+        series.append({"name": "widest of all", "style": "largest"} | _figures(pick, y=trend.largest))
     lines = {"baseline": trend.baseline, "alert line": trend.line, "limit": trend.limit}
     levels = [{"name": name, "y": level} for name, level in lines.items() if level is not None]
     drawing = times | {"series": series, "levels": levels, "marks": _marks(pages)}
@@ -72,7 +82,7 @@ def calibration_chart(curves: dict[str, Curve], groups: Sequence[str], period: s
         figures = _figures(pick, y=curve.outcomes, lower=curve.lower, upper=curve.upper)
         series.append({"name": name, "style": f"group-{index}"} | figures)
     drawing = {"kind": "calibration", "x": scores.tolist(), "series": series, "levels": [], "marks": []}
-    return Chart("Calibration curves", f"Share of positive outcomes by score, {period}. The diagonal is ideal", drawing)
+    return Chart("Calibration curves", f"Outcome rate by score, {period}", drawing)
 
 
 def _along_time(trend: Trend) -> tuple[dict[str, Any], Array]:

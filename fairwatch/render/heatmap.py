@@ -26,12 +26,12 @@ class HeatMap:
     left_out: int
 
 
-def heat_map(report: Entry, attribute: str, rates: Sequence[Entry], farthest: Sequence[str]) -> HeatMap | None:
+def heat_map(axes: Sequence[list[str]], rates: Sequence[Entry], farthest: Sequence[str]) -> HeatMap | None:
     """The last attribute runs across. Cells' names are put together, never split: a group's name may hold a `*`."""
     by_name = {rate["group"]: rate for rate in rates}
     if not by_name:
         return None
-    *down, across = (sorted(report["attributes"][name]["groups"]) for name in attribute.split("*"))
+    *down, across = axes
     values = [rate["value"] for rate in rates]
     low, width = min(values), max(values) - min(values)
     width = max(width, _NARROWEST_RANGE * (1 if rates[0]["rate"] == "positive_rate" else abs(max(values)))) or 1
@@ -42,10 +42,11 @@ def heat_map(report: Entry, attribute: str, rates: Sequence[Entry], farthest: Se
         return Cell(rate, min(int((rate["value"] - low) / width * SHADES), SHADES - 1), name in farthest)
 
     # Where the grid is cut, the farthest cell stays.
-    columns = sorted(across, key=lambda name: not any(own.endswith(f"*{name}") for own in farthest))
-    columns = sorted(columns[:_MOST_COLUMNS])
+    kept = sorted(across, key=lambda name: not any(own.endswith(f"*{name}") for own in farthest))[:_MOST_COLUMNS]
+    columns = [name for name in across if name in kept]
     rows = [(head, [cell(*head, column) for column in columns]) for head in product(*down)]
-    rows.sort(key=lambda row: (not any(each.farthest for each in row[1]), not any(each.rate for each in row[1])))
-    rows = rows[:_MOST_ROWS]
+    if len(rows) > _MOST_ROWS:
+        rows.sort(key=lambda row: (not any(each.farthest for each in row[1]), not any(each.rate for each in row[1])))
+        rows = rows[:_MOST_ROWS]
     shown = sum(each.rate is not None for _, cells in rows for each in cells)
-    return HeatMap(columns, sorted(rows, key=lambda row: row[0]), max(len(by_name) - shown, 0))
+    return HeatMap(columns, rows, max(len(by_name) - shown, 0))

@@ -38,6 +38,7 @@ class Subject:
     window: str  # of the charts
     excerpts: Sequence[Excerpt] = field(default_factory=list)
     idle: int | None = None  # since the daemon last got a prediction
+    runbook: str | None = None  # where it is not the daemon's own
 
     @property
     def silent_for(self) -> str | None:

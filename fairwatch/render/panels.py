@@ -1,12 +1,13 @@
 """Everything that a model's page shows about one attribute or intersection."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from fairwatch.alerts.lines import limit_for
+from fairwatch.config.model import Model
 from fairwatch.engine.history import Excerpt, Trend
 from fairwatch.gaps.rates import RATES, Rate
-from fairwatch.render.briefing import open_alerts
+from fairwatch.render.briefing import gravest_first
 from fairwatch.render.charts import MOST_GROUPS_DRAWN, Chart, calibration_chart, gap_chart, rates_chart
 from fairwatch.render.heatmap import HeatMap, heat_map
 from fairwatch.render.words import Entry, metric_name
@@ -25,11 +26,12 @@ class GroupRow:
 @dataclass
 class Panel:
     attribute: str
+    window: str
     details: Entry  # from the report's `attributes`; empty for an intersection
     gaps: dict[str, ByWindow]  # by metric
     versions: dict[str, dict[str, ByWindow]]
     limits: dict[str, float | None]
-    severities: dict[str, str]  # by metric, of the open alerts
+    alerts: dict[str, Entry]  # the gravest open one of each metric
     rate_names: dict[str, str]
     groups: list[GroupRow]
     unknown_rows: int
@@ -53,56 +55,61 @@ def panel(report: Entry, excerpt: Excerpt, window: str) -> Panel:
     by_version: dict[str, list[Entry]] = {}
     for gap in _own(report["versions"]["gaps"], attribute):
         by_version.setdefault(gap["version"], []).append(gap)
-    alerts = _own([*open_alerts(report, "warning"), *open_alerts(report, "page")], attribute)
+    alerts = _own(gravest_first(report), attribute)
     found = Panel(
         attribute=attribute,
+        window=window,
         details=details,
         gaps=_by_metric(_own(report["gaps"], attribute)),
         versions={version: _by_metric(gaps) for version, gaps in by_version.items()},
         limits={rate.metric: limit_for(rate, excerpt.model.alerts) for rate in rates},
-        severities={alert["metric"]: alert["severity"] for alert in alerts},
+        alerts={alert["metric"]: alert for alert in reversed(alerts)},
         rate_names={rate.name: metric_name(rate.metric) for rate in rates if not (rate.stratified or rate.estimated)},
         groups=[
             GroupRow(name, sizes.get(name, 0), details["descriptions"].get(name), by_group.get(name, {}))
-            for name in details.get("groups", [])
+            for name in (_in_order(report, excerpt.model, attribute) if details else [])
         ],
         unknown_rows=sizes.get(None, 0),
     )
     if excerpt.view.crossed:
-        found.heat_map = heat_map(report, attribute, own_rates, found.gaps["intersectional"][window]["groups"])
+        axes = [_in_order(report, excerpt.model, name) for name in excerpt.view.evidence_of]
+        found.heat_map = heat_map(axes, own_rates, found.gaps["intersectional"][window]["groups"])
     if not details.get("reason"):
-        found.charts = _charts(report, excerpt, found, window)
+        found.charts = _charts(report, excerpt, found)
     return found
 
 
 def incident_charts(report: Entry, excerpt: Excerpt, metric: str, groups: Sequence[str]) -> list[Chart]:
     """One gap over time, and the rates behind it."""
     rate = next((rate for rate in RATES[excerpt.view.channel_set] if rate.metric == metric), None)
-    trend = excerpt.trend(rate, groups) if rate else None
+    # A segment's own shift has no pair, and any pair's trend holds every group's rate.
+    alone = len(groups) == 1 and not excerpt.view.crossed and len(excerpt.pairs) > 0
+    trend = excerpt.trend(rate, excerpt.pairs.groups(0, False) if alone else groups) if rate else None
     if not (rate and trend):
         return []
     pages = _pages(report, excerpt)
-    return [gap_chart(metric, trend, pages), *_rates_chart(excerpt, rate, trend, _drawn(excerpt, groups, {}), pages)]
+    gap = [] if alone else [gap_chart(metric, replace(trend, largest=None), pages)]
+    return [*gap, *_rates_chart(excerpt, rate, trend, _drawn(excerpt, groups, {}), pages)]
 
 
-def _charts(report: Entry, excerpt: Excerpt, found: Panel, window: str) -> list[Chart]:
+def _charts(report: Entry, excerpt: Excerpt, found: Panel) -> list[Chart]:
+    window = found.window
     pages, charts, drawn = _pages(report, excerpt), [], list[str]()
-    alerts = _own([*open_alerts(report, "page"), *open_alerts(report, "warning")], found.attribute)
-    paged = alerts[0]["metric"] if alerts else None
+    paged = next((alert["metric"] for alert in _own(gravest_first(report), found.attribute)), None)
     for rate in sorted(RATES[excerpt.view.channel_set], key=lambda rate: rate.metric != paged):
         if not (gaps := found.gaps.get(rate.metric)):
             continue
         # The pair that is alerted on, or else the worst one.
-        subjects = [alert for alert in alerts if alert["metric"] == rate.metric and alert["rule"] != "shift"]
-        subjects += [gaps[name] for name in (window, "all")]
-        groups: list[str] = next((subject["groups"] for subject in subjects if subject["groups"]), [])
+        alert = found.alerts.get(rate.metric)
+        alerted = alert["groups"] if alert and alert["rule"] != "shift" else []
+        groups = alerted or gaps[window]["groups"] or gaps["all"]["groups"]
         drawn = drawn or _drawn(excerpt, groups, {row.name: row.rows for row in found.groups})
         if report["as_of"] and (trend := excerpt.trend(rate, groups)):
-            charts.append(gap_chart(rate.metric, trend, pages))
+            charts.append(gap_chart(rate.metric, replace(trend, largest=None) if alerted else trend, pages))
             charts += _rates_chart(excerpt, rate, trend, drawn, pages) if len(charts) == 1 else []
-    period = "over all rows" if window == "all" else f"over the last {window}"
+    period = "all rows" if window == "all" else f"last {window}"
     curves = calibration_chart(excerpt.calibration_curves(window == "all"), drawn, period)
-    return [*charts, curves] if curves else charts
+    return [*charts[:2], curves, *charts[2:]] if curves else charts
 
 
 def _rates_chart(excerpt: Excerpt, rate: Rate, trend: Trend, drawn: list[str], pages: list[Entry]) -> list[Chart]:
@@ -116,6 +123,13 @@ def _drawn(excerpt: Excerpt, wanted: Sequence[str], sizes: Mapping[str, int]) ->
     names = [name for name in excerpt.pairs.names if name is not None]
     kept = sorted(names, key=lambda name: (name not in wanted, -sizes.get(name, 0)))[:MOST_GROUPS_DRAWN]
     return [name for name in names if name in kept]
+
+
+def _in_order(report: Entry, model: Model, attribute: str) -> list[str]:
+    """Bands and segments have an order of their own. Other groups are listed as they came, which means nothing."""
+    names: list[str] = report["attributes"][attribute]["groups"]
+    spec = model.attributes[attribute]
+    return names if spec.bins or spec.evidence == "latent" else sorted(names)
 
 
 def _pages(report: Entry, excerpt: Excerpt) -> list[Entry]:

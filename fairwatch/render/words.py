@@ -86,6 +86,10 @@ def when(instant: str | int) -> str:
     return f"{text[:10]} {text[11:16]} UTC"
 
 
+def between(start: str, end: str) -> str:
+    return f"{when(start).removesuffix(' UTC')} to {when(end).removeprefix(when(start)[:11])}"
+
+
 def roughly(span: int) -> str:
     for size, unit in ((DAY, "days"), (HOUR, "hours"), (MINUTE, "minutes")):
         if span >= 2 * size:

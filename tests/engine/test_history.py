@@ -55,7 +55,8 @@ def test_the_last_point_and_the_lines_are_those_of_the_report(flipping):
 
 def test_calibration_curves_are_the_bins_own_means(flipping):
     log, excerpt, _ = flipping
-    bins = log.filter(group="b").group_by((pl.col("score") * 10).floor().alias("bin")).mean().sort("bin")
+    bins = log.filter(group="b").group_by((pl.col("score") * 10).floor().alias("bin")).agg(pl.mean("score", "label"))
+    bins = bins.sort("bin")
     curve = excerpt.calibration_curves(all_rows=True)["b"]
     assert curve.scores == pytest.approx(bins["score"].to_numpy())
     assert curve.outcomes == pytest.approx(bins["label"].to_numpy())

@@ -5,6 +5,7 @@ const GROUP_DASHES = [[], [7, 4], [2, 3], [9, 3, 2, 3], [13, 4], [4, 4], [9, 3, 
 const STROKES = {
   gap: { colour: "gap", dash: [], width: 2 },
   largest: { colour: "muted", dash: [], width: 1 },
+  ideal: { colour: "muted", dash: [2, 3], width: 1 },
   baseline: { colour: "text", dash: [2, 3], width: 1.2 },
   "alert line": { colour: "red", dash: [7, 4], width: 1.4 },
   limit: { colour: "yellow", dash: [9, 3, 2, 3], width: 1.4 },
@@ -38,9 +39,10 @@ function line(context, stroke, [x1, y1, x2, y2], ratio = uPlot.pxRatio) {
 function legend(drawing) {
   const list = Object.assign(document.createElement("ul"), { className: "legend" });
   const entries = [
-    ...drawing.series.map((each) => [each.style, each.style === "gap" ? "gap and 95% interval" : each.name]),
+    ...drawing.series.map((each) => [each.style, each.style === "gap" ? "gap, 95% interval" : each.name]),
     ...drawing.levels.map((level) => [level.name, `${level.name} ${figure(level.y)}`]),
   ];
+  if (drawing.kind === "calibration") entries.push(["ideal", "ideal"]);
   for (const [style, text] of entries) {
     const key = Object.assign(document.createElement("canvas"), { width: 48, height: 20 });
     line(key.getContext("2d"), STROKES[style], [0, 10, 48, 10], 2);
@@ -76,7 +78,7 @@ function drawMarks(plot, drawing) {
 
 function drawDiagonalAndWhiskers(plot, drawing) {
   const at = (x, y) => [plot.valToPos(x, "x", true), plot.valToPos(y, "y", true)];
-  line(plot.ctx, { colour: "muted", dash: [2, 3], width: 1 }, [...at(0, 0), ...at(1, 1)]);
+  line(plot.ctx, STROKES.ideal, [...at(0, 0), ...at(1, 1)]);
   for (const each of drawing.series) {
     const stroke = { ...STROKES[each.style], dash: [], width: 1 };
     drawing.x.forEach((x, index) => {
@@ -121,6 +123,7 @@ function options(drawing, readout) {
   const count = drawing.series.length;
   return {
     legend: { show: false },
+    pxAlign: false,
     padding: [16, timed ? 30 : 10, 0, 0],
     tzDate: utcDate,
     cursor: { y: false, points: { show: false }, drag: { x: false, y: false } },

@@ -31,7 +31,8 @@ Result = TypeVar("Result")
 
 async def fleet(request: Request) -> Response:
     subjects = [
-        await _on_worker(request, partial(_subject, keeper, None)) for keeper in daemon_of(request).keepers.values()
+        await _on_worker(request, partial(_subject, request, keeper, None))
+        for keeper in daemon_of(request).keepers.values()
     ]
     return await _page(html.fleet_page, subjects)
 
@@ -40,7 +41,7 @@ async def model(request: Request) -> Response:
     keeper, window = keeper_of(request), request.query_params.get("window")
     if window is not None and window not in (windows := keeper.monitor.model.windows):
         raise HTTPException(404, f"there is no window {window!r}; the model has {', '.join(windows)}")
-    subject = await _on_worker(request, partial(_subject, keeper, window))
+    subject = await _on_worker(request, partial(_subject, request, keeper, window))
     newest = await _on_worker(request, partial(_newest_snapshots, keeper))
     excerpts = await _excerpts(request, subject.window, None)
     return await _page(html.model_page, replace(subject, excerpts=excerpts, snapshots=newest | {**subject.snapshots}))
@@ -49,7 +50,7 @@ async def model(request: Request) -> Response:
 async def snapshot(request: Request) -> Response:
     keeper, key = keeper_of(request), request.path_params["id"]
     found = (await _on_worker(request, partial(_snapshots, keeper, [key]))).get(key)
-    subject = await _on_worker(request, partial(_subject, keeper, None))
+    subject = await _on_worker(request, partial(_subject, request, keeper, None))
     if found is None:
         # A page's link may be followed before its snapshot is ready, or after it has expired.
         if alert := next((alert for alert in subject.report["alerts"] if snapshot_id(alert) == key), None):
@@ -73,21 +74,23 @@ async def incident(request: Request) -> Response:
 async def _snapshot_page(request: Request, subject: html.Subject, alert: Entry | None, found: Entry | None) -> Response:
     about = found or alert
     assert about
-    window = window_for(subject.model, subject.report, _began([*filter(None, [found, alert])]))
+    window = window_for(subject.model, subject.report, _began(filter(None, [found, alert])), about["attribute"])
     excerpts = await _excerpts(request, window, about["attribute"])
     return await _page(html.snapshot_page, replace(subject, window=window, excerpts=excerpts), alert, found)
 
 
-def _subject(keeper: Keeper, window: str | None) -> html.Subject:
+def _subject(request: Request, keeper: Keeper, window: str | None) -> html.Subject:
     report, settings, arrival = keeper.report, keeper.monitor.model, keeper.last_arrival.get("predictions")
     alerts = alerts_to_brief(report)
+    changes = [alert for alert in alerts if alert["severity"] == "page" or alert["rule"] != "limit"]
     return html.Subject(
         keeper.monitor.name,
         settings,
         report,
         _snapshots(keeper, map(snapshot_id, alerts)),
-        window or window_for(settings, report, _began(alerts)),
+        window or window_for(settings, report, _began(changes), changes[0]["attribute"] if changes else None),
         idle=None if arrival is None else now() - arrival,
+        runbook=daemon_of(request).config.notify.runbook_url,
     )
 
 

@@ -1,0 +1,105 @@
+"""What the single HTML file says, for each kind of model and log."""
+
+import re
+from html import unescape
+
+import polars as pl
+import pytest
+
+from fairwatch.common.times import HOUR, MINUTE
+from fairwatch.config.model import Model
+from fairwatch.render.briefing import briefing, silence, state_of
+from fairwatch.render.heatmap import heat_map
+from fairwatch.render.html import report_page
+from fairwatch.render.waterfall import waterfall
+from fairwatch.replay.run import replay
+from tests.support.logs import LATENT, OBSERVED, PROXY, SAMPLED, gap_of, make_log, report_on, step
+
+REGION = {"region": {"column": "region"}}
+
+
+def text_of(log, attributes=OBSERVED, **model):
+    result = replay("m", Model(attributes=attributes, **model), [log])
+    report = result.report()
+    page = re.sub(r"(?s)<(script|style)\b.*?</\1>", "", report_page({"m": report}, {"m": result.monitor}))
+    return " ".join(unescape(re.sub(r"<[^>]+>", "", page)).split()), report
+
+
+@pytest.mark.parametrize(
+    ("attributes", "words"),
+    [
+        (OBSERVED, ["observed evidence", "Calibration curves"]),
+        (SAMPLED, ["sampled evidence", "as long as it really is random", "tell the true groups apart well"]),
+        (PROXY, ["proxy evidence", "the truth can lie outside it"]),
+        (LATENT, ["does not show that the model is fair", "Who the segments are", "higher x", "Rows fall clearly"]),
+    ],
+)
+def test_each_level_of_evidence_comes_with_its_caveat(attributes, words):
+    text, report = text_of(make_log(3000), attributes | REGION)
+    gap = gap_of(report)
+    assert f"{gap['value']:.3f} {gap['lower']:.3f} to {gap['upper']:.3f}" in text
+    assert [word for word in [*words, "of each cell"] if word not in text] == []
+
+
+def test_an_unmeasurable_gap_gives_its_reason_and_no_figure():
+    text, report = text_of(make_log(2000).drop("label"))
+    assert f"True-positive rate tpr Not measurable: {gap_of(report, 'tpr')['reason']}." in text
+    assert "Estimated true-positive rate" in text
+    assert "Calibration curves" not in text
+
+
+@pytest.mark.parametrize(
+    ("log", "attributes", "model", "words"),
+    [
+        (make_log(2000).drop("time"), OBSERVED | REGION, {}, "no row has a 'time'"),
+        (make_log(20), OBSERVED | REGION, {}, "No gap can be measured yet"),
+        (make_log(100), LATENT | REGION, {}, "finding segments needs"),
+        (make_log(500).with_columns(group=pl.lit("a")), OBSERVED, {}, "there are not two groups"),
+        (make_log(2000), OBSERVED | REGION, {"task": "regression"}, "Mean prediction of each cell"),
+        (make_log(2000), OBSERVED, {"columns": {"version": "region"}}, "Gaps of version north"),
+        (make_log(2000), {"group": {"column": "group", "reference_group": "b"}}, {}, "Gap: positive-decision rate"),
+        (make_log(2000).with_columns(pl.col("score") * 1.01), OBSERVED, {}, "'score' is not a number from 0 to 1"),
+    ],
+    ids=["untimed", "tiny", "no segments", "one group", "regression", "versions", "reference", "rejected"],
+)
+def test_unusual_logs_are_explained(log, attributes, model, words):
+    assert words in text_of(log, attributes, **model)[0]
+
+
+@pytest.mark.parametrize(("favourable", "harmed"), [("positive", "b"), ("negative", "a")])
+def test_who_is_harmed_follows_which_decision_is_favourable(favourable, harmed):
+    settings = {"baseline": {"first": "20m"}, "favourable": favourable}
+    report = report_on(make_log(9000, gap=step(9000, 5000, 0, 0.3)).drop("label"), **settings)
+    page = next(alert for alert in report["alerts"] if alert["severity"] == "page")
+    assert briefing(report, Model(attributes=OBSERVED, **settings), page, None).harmed == harmed
+
+
+def test_a_model_is_green_only_with_fresh_rows_a_baseline_and_no_waiver():
+    model, report = Model(attributes=OBSERVED), report_on(make_log(6000, gap=0), baseline={"first": "20m"})
+    assert state_of(report, silence(model, 59 * MINUTE)).tone == "green"
+    assert "No prediction has come for 3 hours" in state_of(report, silence(model, 3 * HOUR)).text
+    assert state_of(report | {"baseline": {"state": "learning"}}, None).verdict == "Learning"
+    assert state_of(report | {"waivers": [{"attribute": "group"}]}, None).verdict == "Waived"
+
+
+def test_the_waterfall_walks_from_one_gap_to_the_other():
+    causes = [
+        {"kind": "features", "feature": "age", "share": 1.5, "effect": 0.3, "lower": 0.2, "upper": 0.4},
+        {"kind": "model", "feature": None, "share": -0.75, "effect": -0.15, "lower": None, "upper": None},
+    ]
+    steps = waterfall({"before": -0.1, "after": 0.1, "causes": causes, "unexplained": {"share": 0.25}})
+    assert [each.kind for each in steps] == ["total", "up", "down", "unexplained", "total"]
+    # The drawing runs from -0.1 at 2% to 0.3 at 98%.
+    assert [(each.start, each.end) for each in steps] == [(26, 2), (2, 74), (74, 38), (38, 50), (26, 50)]
+    assert steps[1].whisker == (50, 98)
+
+
+def test_a_heat_map_that_is_cut_keeps_its_farthest_cell():
+    down, across = [f"r*{index}" for index in range(40)], [f"c{index}" for index in range(20)]
+    rates = [{"group": f"{row}*{column}", "rate": "positive_rate", "value": 0.5} for row in down for column in across]
+    rates[-1]["value"] = 0.1
+    grid = heat_map([down, across], rates[1:], ["r*39*c19"])
+    cells = {(*head, column): cell for head, row in grid.rows for column, cell in zip(grid.columns, row, strict=True)}
+    assert (cells["r*39", "c19"].farthest, cells["r*39", "c19"].shade, cells["r*1", "c0"].shade) == (True, 0, 5)
+    assert cells["r*0", "c0"].rate is None
+    assert grid.left_out == 800 - len(cells)

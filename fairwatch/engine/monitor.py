@@ -7,19 +7,22 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from fairwatch.alerts.book import AlertBook
+from fairwatch.alerts.book import Alert, AlertBook
 from fairwatch.alerts.signal import Signal
+from fairwatch.attribution.sample import RowSample
 from fairwatch.common.arrays import Array
 from fairwatch.common.persist import stored
 from fairwatch.common.records import Records, column, length, take
 from fairwatch.common.times import NEVER
 from fairwatch.config.model import Model
 from fairwatch.decode import batch
+from fairwatch.decode.columns import sensitive_columns
 from fairwatch.decode.decoder import Decoder
 from fairwatch.decode.tally import Tally
 from fairwatch.engine.clock import Clock
 from fairwatch.engine.joins import Admitted, Joins, latest_per_id
 from fairwatch.engine.lanes import Lane, lanes_for
+from fairwatch.engine.sampling import needs_of
 from fairwatch.groups.base import Groups, Membership
 from fairwatch.groups.factory import groups_for
 from fairwatch.groups.vocabulary import Vocabulary
@@ -33,6 +36,8 @@ from fairwatch.sums.view import VERSION_AXIS, bucket_indices
 MAX_VERSIONS = 100
 # The most numbers that the sums of one pass may hold.
 _PASS_SIZE = 4_000_000
+# Rows are held for this many of the newest alerts that have no snapshot yet.
+_PINNED_ALERTS = 16
 
 
 @stored
@@ -53,12 +58,32 @@ class Monitor:
     changes: list[dict[str, Any]] = field(default_factory=list)  # what operators did, for the record
     longest_label_delay: int = 0
     changes_signalled: dict[str, int] = field(default_factory=dict)
+    sample: RowSample = field(default_factory=RowSample)
+    explained: int = 0  # alerts up to this number have their snapshots
+    versions_seen: dict[str, tuple[int, int]] = field(default_factory=dict)  # the first and last event time of each
 
     @classmethod
     def of(cls, name: str, model: Model, in_order: bool = False) -> "Monitor":
         groups = {attribute: groups_for(attribute, model) for attribute in model.attributes}
         clock = Clock(min(model.window_spans.values()))
         return cls(name, model, Decoder.for_model(model), groups, lanes_for(model), clock, in_order)
+
+    @property
+    def unexplained(self) -> list[Alert]:
+        waiting = self.book.alerts if self.book.raised > self.explained else []
+        return [alert for alert in waiting if alert.number > self.explained]
+
+    @property
+    def sampled_fields(self) -> list[str]:
+        return [groups.code_field for groups in self.groups.values() if groups.spec.evidence == "sampled"]
+
+    @property
+    def draw_size(self) -> int:
+        return self.sample.draw_size(self.model.snapshots.rows)
+
+    def forget_samples(self, keys: Array) -> None:
+        """Drop these ids' rows from the sample that attribution uses, the baseline's included."""
+        self.sample.forget(keys)
 
     def add_predictions(self, rows: Admitted) -> None:
         """Take what `joins.admit` let through."""
@@ -69,11 +94,16 @@ class Monitor:
         self.tally.add("accepted", length(records))
         self.tally.add("labelled", np.count_nonzero(~np.isnan(records[LABEL])))
         self.tally.add("untimed", rows.frame[batch.TIME].null_count() if batch.TIME in rows.frame else length(records))
+        features = batch.feature_names(rows.frame, self.model.features, sensitive_columns(self.model))
+        self.sample.learn_features(rows.frame, features)
+        self._note_versions(records)
         done = 0
         while done < length(records):
             rest = take(records, slice(done, None))
             count = min(groups.rows_until_refit(rest) for groups in self.groups.values())
-            self._observe(take(rest, slice(count)), rows.has_id[done : done + count])
+            part, raised = take(rest, slice(count)), self.book.raised
+            self._observe(part, rows.has_id[done : done + count])
+            self._keep_sample(part, rows.frame.slice(done, count), whole=self.book.raised > raised)
             self._refit(settling=False)
             done += count
 
@@ -96,6 +126,7 @@ class Monitor:
             return
         self._count_labels(after[TIME][np.isnan(before[LABEL]) & ~np.isnan(after[LABEL])])
         self.joins.predictions.append(after)
+        self.sample.update(after)
         for groups in self.groups.values():
             if groups.code_field in updates:
                 groups.learn_truth(take(after, column(before, groups.code_field, np.int16) == 0))
@@ -162,6 +193,17 @@ class Monitor:
             ledger.append(records if has_id.all() else take(records, has_id))
         self._accumulate(self.lanes, records)
 
+    def _keep_sample(self, records: Records, frame: pl.DataFrame, whole: bool) -> None:
+        waiting = [alert.signal for alert in self.unexplained[-_PINNED_ALERTS :]]
+        needs = needs_of(self.model, self.lanes, self.sampled_fields, waiting, self.draw_size, self.clock.now or 0)
+        self.sample.add(records, frame, needs, whole)
+
+    def _note_versions(self, records: Records) -> None:
+        for code in np.flatnonzero(np.bincount(records[VERSION])[1:]) if VERSION in records else ():
+            name, times = self.versions.names[code], records[TIME][records[VERSION] == code + 1]
+            first, last = self.versions_seen.get(name, (NEVER, -NEVER))
+            self.versions_seen[name] = int(times.min(initial=first)), int(times.max(initial=last))
+
     def _refit(self, settling: bool) -> bool:
         due = [groups for groups in self.groups.values() if groups.refit_due(settling)]
         for groups in due:
@@ -179,6 +221,7 @@ class Monitor:
                 after = dict(before)
                 groups.rescore(after)
                 self.joins.predictions.append(after)
+                self.sample.update(after)
                 self._accumulate(lanes, after, before, is_evidence=False)
         self._advance(self.clock.now or 0)
 

@@ -94,6 +94,7 @@ def adopt_baseline(monitor: Monitor, frames: Iterable[pl.DataFrame]) -> None:
     if scratch.tally["accepted"] < 2 * monitor.model.min_support:
         raise InputError(f"{monitor.model.baseline.file}: {scratch.tally['accepted']} rows are too few for a baseline")
     scratch.settle(finished=True)
+    monitor.sample = scratch.sample.as_file_baseline(scratch.draw_size, scratch.sampled_fields)
     for lane, fitted in zip(monitor.lanes, scratch.lanes, strict=True):
         _adopt(lane, fitted, has_labels=scratch.tally["labelled"] > 0)
 

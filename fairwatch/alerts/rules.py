@@ -9,8 +9,8 @@ import numpy as np
 from fairwatch.alerts.baseline import Baseline
 from fairwatch.alerts.lines import Lines, PairState, limit_for
 from fairwatch.alerts.signal import Signal
-from fairwatch.alerts.warnings import Check, checks, shift_check
-from fairwatch.common.arrays import Array, divide
+from fairwatch.alerts.warnings import Check, Looks, checks, held, shift_check
+from fairwatch.common.arrays import Array
 from fairwatch.config.alerts import Metric
 from fairwatch.config.model import Model
 from fairwatch.gaps.differences import differences
@@ -48,7 +48,7 @@ class Rules:
         self, scope: Scope, needs_labels: bool, baseline: Baseline, memory: dict[str, PairState], first_seen: int | None
     ) -> None:
         self.scope, self.view, self.memory, self.first_seen = scope, scope.view, memory, first_seen
-        self.pairs, self.baseline_end = scope.pairs(), baseline.end
+        self.pairs, self.baseline_start, self.baseline_end = scope.pairs(), baseline.start, baseline.end
         rates = RATES[self.view.channel_set] if len(self.pairs) else []
         self.rates = [rate for rate in rates if rate.needs_labels == needs_labels and not rate.estimated]
         self.baseline = None if baseline.sums is None else Periods(self.view, baseline.sums[None])
@@ -58,60 +58,53 @@ class Rules:
             if self.baseline
         }
 
-    def warnings(self, window: str, ends: Array, live: bool) -> list[Signal]:
-        """Look at the window as it stood at each of `ends`. A live look leaves alone what it cannot measure."""
-        if not (len(ends) and self.rates):
-            return []
+    def warnings(self, ends_by_window: Mapping[str, Array], live: bool) -> list[Signal]:
+        """Look at each window as it stood at each of its ends. A live look leaves alone what it cannot measure."""
         calendar = self.scope.calendar
-        span = calendar.windows[window]
-        periods = Periods(self.view, self.view.timeline.between(calendar.window_start(span, ends), ends))
-        seen = np.maximum(ends - (ends if self.first_seen is None else self.first_seen), 0) / span
-        comparable = self.scope.unchanged_at(ends) & self.scope.unchanged_at(ends - span)
-        comparable &= ends > (self.baseline_end or 0)
+        windows = {window: ends for window, ends in ends_by_window.items() if len(ends)}
+        if not (windows and self.rates):
+            return []
+        ends = np.concatenate(list(windows.values()))
+        starts = np.concatenate([calendar.window_start(calendar.windows[name], own) for name, own in windows.items()])
+        began = ends if self.first_seen is None else self.first_seen
+        looks = Looks.of(windows, np.maximum(ends - began, 0) / (ends - starts), live)
+        comparable = self.scope.unchanged_at(ends) & self.scope.unchanged_at(starts) & (ends > (self.baseline_end or 0))
+        # After a re-baseline, a window that reaches back before it would hold the gaps that were just replaced.
+        comparable &= np.maximum(starts, began) >= (self.baseline_start or 0)
+        return self._warn(Periods(self.view, self.view.timeline.between(starts, ends)), looks, comparable)
+
+    def limits_on_everything(self, end: Array) -> list[Signal]:
+        periods = Periods(self.view, self.view.timeline.everything[None])
+        return self._warn(periods, Looks.of({"all": end}, np.zeros(1), live=True), np.zeros(1, bool))
+
+    def _warn(self, periods: Periods, looks: Looks, comparable: Array) -> list[Signal]:
         signals: list[Signal] = []
         for rate in self.rates:
             found = differences(periods, rate, self.pairs, self.scope.model.min_support)
             lines = self.lines.get(rate.metric)
             for check in checks(found, limit_for(rate, self.scope.model.alerts), lines, comparable):
-                signals += self._switches(check, rate, self.pairs, window, ends, seen, live)
+                signals += self._switches(check, rate, self.pairs, looks)
             if lines and self.view.evidence == "latent" and not (rate.needs_labels or self.view.crossed):
                 cells = self.scope.pairs(each_alone=True)
-                signals += self._switches(
-                    shift_check(found, lines, cells, comparable, rate.proportion), rate, cells, window, ends, seen, live
-                )
+                shift = shift_check(found, lines, cells, comparable, rate.proportion)
+                signals += self._switches(shift, rate, cells, looks)
         return signals
 
-    def limits_on_everything(self, end: Array) -> list[Signal]:
-        periods, signals = Periods(self.view, self.view.timeline.everything[None]), []
-        for rate in self.rates:
-            found = differences(periods, rate, self.pairs, self.scope.model.min_support)
-            for check in checks(found, limit_for(rate, self.scope.model.alerts), None, np.ones(1, bool)):
-                signals += list(self._switches(check, rate, self.pairs, "all", end, np.zeros(1), True))
-        return signals
-
-    def _switches(
-        self, check: Check, rate: Rate, pairs: Pairs, window: str, ends: Array, seen: Array, live: bool
-    ) -> Iterator[Signal]:
-        before = self.recall(f"{check.rule} {rate.metric} {window}", pairs, np.zeros(check.value.shape[1:], bool))
-        states = check.states(before, seen, keep_unsupported=live)
-        active = np.append(before.any(), states.any((1, 2)))
-        before[:] = states[-1]
-        for look in np.flatnonzero(active[1:] != active[:-1]):
-            time, on = int(ends[look]) + self.scope.calendar.lag, bool(active[look + 1])
-            signal = Signal(time, self.view.attribute, rate.metric, check.rule, "warning", on, window)
-            if on:
-                clarity = np.where(states, divide(check.value - check.usual, check.se), -np.inf)[look]
-                pair, direction = np.unravel_index(np.argmax(clarity), clarity.shape)
-                signal.groups = pairs.groups(int(pair), bool(direction))
-                signal.value, signal.baseline, signal.line = (
-                    None if array is None else float(np.broadcast_to(array, states.shape)[look, pair, direction])
-                    for array in (
-                        check.shown_value,
-                        check.shown_baseline,
-                        None if check.rule == "shift" else check.line,
-                    )
-                )
-            yield signal
+    def _switches(self, check: Check, rate: Rate, pairs: Pairs, looks: Looks) -> Iterator[Signal]:
+        over = check.over(looks.windows_seen)
+        for window, own in looks.slices.items():
+            before = self.recall(f"{check.rule} {rate.metric} {window}", pairs, np.zeros(over.shape[1:], bool))
+            if not (before.any() or over[own].any()):
+                continue
+            states = held(before, over[own], check.under(keep_unsupported=looks.live)[own])
+            active = np.append(before.any(), states.any((1, 2)))
+            before[:] = states[-1]
+            for look in np.flatnonzero(active[1:] != active[:-1]):
+                time, on = int(looks.ends[own][look]) + self.scope.calendar.lag, bool(active[look + 1])
+                signal = Signal(time, self.view.attribute, rate.metric, check.rule, "warning", on, window)
+                if on:
+                    check.describe(signal, pairs, own.start + look, states[look])
+                yield signal
 
     def recall(self, key: str, pairs: Pairs, blank: Array) -> Array:
         """The remembered array itself, so that changing it updates the memory."""

@@ -2,18 +2,35 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import accumulate, pairwise
 
 import numpy as np
 
 from fairwatch.alerts.lines import Lines
-from fairwatch.alerts.signal import Rule
-from fairwatch.common.arrays import Array
+from fairwatch.alerts.signal import Rule, Signal
+from fairwatch.common.arrays import Array, divide
 from fairwatch.common.normal import upper_quantile
 from fairwatch.gaps.differences import Differences
 from fairwatch.gaps.pairs import Pairs
 
 _FALSE_WARNING = 0.005
 _STRICTEST = 5.0
+
+
+@dataclass
+class Looks:
+    """Several windows' looks end to end, so that one pass computes them all."""
+
+    ends: Array
+    slices: dict[str, slice]  # by window
+    windows_seen: Array  # how many whole windows had passed by each look
+    live: bool
+
+    @classmethod
+    def of(cls, ends_by_window: dict[str, Array], windows_seen: Array, live: bool) -> "Looks":
+        edges = pairwise(accumulate(map(len, ends_by_window.values()), initial=0))
+        slices = {window: slice(*edge) for window, edge in zip(ends_by_window, edges, strict=True)}
+        return cls(np.concatenate(list(ends_by_window.values())), slices, windows_seen, live)
 
 
 @dataclass
@@ -30,21 +47,33 @@ class Check:
     shown_value: Array
     shown_baseline: Array | None
 
-    def states(self, before: Array, windows_seen: Array, keep_unsupported: bool) -> Array:
-        """Whether each difference is warned about after each look.
-
-        The more windows and pairs have been looked at, the further chance alone strays, so the bar rises with them.
-        Clearing needs the value well back under the line, so a gap that sits on it does not flap.
-        """
+    def over(self, windows_seen: Array) -> Array:
+        """The more windows and pairs have been looked at, the further chance strays, so the bar rises with them."""
         tail = _FALSE_WARNING / (self.value.shape[1] * (1 + 4 * windows_seen))
         bar = np.minimum(upper_quantile(tail), _STRICTEST)[:, None, None]
-        over = self.supported & (self.value >= self.line) & (self.value - self.usual >= bar * self.se)
-        if not (before.any() or over.any()):
-            return over
+        over: Array = self.supported & (self.value >= self.line) & (self.value - self.usual >= bar * self.se)
+        return over
+
+    def under(self, keep_unsupported: bool) -> Array:
+        """Well back under the line, so that a gap that sits on it does not flap."""
         under = (self.value < self.line - np.maximum(0.05 * self.line, 2.5 * self.se)) | (self.value <= self.calm)
-        decided = over | np.where(self.supported, under, not keep_unsupported)
-        last = np.maximum.accumulate(np.where(decided, np.arange(len(over))[:, None, None], -1))
-        return np.where(last >= 0, np.take_along_axis(over, np.maximum(last, 0), 0), before)
+        return np.where(self.supported, under, not keep_unsupported)
+
+    def describe(self, signal: Signal, pairs: Pairs, look: int, warned: Array) -> None:
+        """By the clearest of the differences that are warned about."""
+        clarity = np.where(warned, divide(self.value - self.usual, self.se)[look], -np.inf)
+        pair, direction = np.unravel_index(np.argmax(clarity), clarity.shape)
+        signal.groups = pairs.groups(int(pair), bool(direction))
+        signal.value, signal.baseline, signal.line = (
+            None if array is None else float(np.broadcast_to(array, self.value.shape)[look, pair, direction])
+            for array in (self.shown_value, self.shown_baseline, None if self.rule == "shift" else self.line)
+        )
+
+
+def held(before: Array, over: Array, under: Array) -> Array:
+    """Whether each difference is warned about after each look: as the last look that decided left it."""
+    last = np.maximum.accumulate(np.where(over | under, np.arange(len(over))[:, None, None], -1))
+    return np.where(last >= 0, np.take_along_axis(over, np.maximum(last, 0), 0), before)
 
 
 def checks(found: Differences, limit: float | None, lines: Lines | None, comparable: Array) -> Iterator[Check]:

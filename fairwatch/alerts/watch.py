@@ -86,21 +86,20 @@ class Watch:
 
     def look_now(self, scope: Scope, clock: int) -> list[Signal]:
         """Warnings from the windows as they stand, open bucket included."""
-        rules, end = self._rules(scope), np.array([scope.calendar.open_bucket_end(clock)])
-        found = (signal for window in scope.calendar.windows for signal in rules.warnings(window, end, live=True))
-        return [replace(signal, time=clock) for signal in found]
+        ends = dict.fromkeys(scope.calendar.windows, np.array([scope.calendar.open_bucket_end(clock)]))
+        return [replace(signal, time=clock) for signal in self._rules(scope).warnings(ends, live=True)]
 
     def look_at_everything(self, scope: Scope, clock: int) -> list[Signal]:
         return [replace(signal, time=clock) for signal in self._rules(scope).limits_on_everything(np.array([clock]))]
 
     def _take(self, rules: Rules, ends: Array) -> list[Signal]:
         calendar, starts = rules.scope.calendar, np.append(self.cursor, ends[:-1])
-        signals = pages(rules, starts, ends, self.stragglers)
+        signals, looks = pages(rules, starts, ends, self.stragglers), {}
         for window, span in calendar.windows.items():
             pace = max(_GRAINS_BETWEEN_LOOKS * calendar.grain, calendar.window_grain(span))
-            signals += rules.warnings(window, ends[ends // pace > starts // pace], live=False)
+            looks[window] = ends[ends // pace > starts // pace]
         self.cursor, self.stragglers = int(ends[-1]), None
-        return signals
+        return signals + rules.warnings(looks, live=False)
 
     def _rules(self, scope: Scope) -> Rules:
         return Rules(scope, self.needs_labels, self.baseline, self.memory, self.first_seen)

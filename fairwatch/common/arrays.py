@@ -27,8 +27,10 @@ def add_padded(left: Array, right: Array) -> Array:
 
 def divide(top: Array | float, bottom: Array | float, otherwise: float = 0.0) -> Array:
     """`top / bottom` where `bottom` is positive."""
-    out = np.full(np.broadcast_shapes(np.shape(top), np.shape(bottom)), otherwise, np.float64)
-    return np.divide(top, bottom, out=out, where=np.greater(bottom, 1e-12))
+    usable = np.greater(bottom, 1e-12)
+    if usable.all():
+        return np.asarray(np.divide(top, bottom))
+    return np.where(usable, top / np.where(usable, bottom, 1), otherwise)
 
 
 def run_starts(sorted_values: Array) -> Array:

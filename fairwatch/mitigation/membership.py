@@ -38,7 +38,7 @@ def as_membership(sensitive_features: Any, rows: int) -> Array:
 
 def fit_groups(groups: Any, proxies: pd.DataFrame) -> Any:
     """A fitted copy of the group model; by default a mixture of two."""
-    return (GroupMixture(2) if groups is None else clone(groups)).fit(proxies)
+    return (GroupMixture(2) if groups is None else clone(groups)).fit(proxies, None)
 
 
 def group_links(values: Array, membership: Array) -> Array:

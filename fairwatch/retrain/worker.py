@@ -1,0 +1,48 @@
+"""The process in which the daemon retrains or shadow-scores: an order on standard input, one JSON line back."""
+
+import sys
+import traceback
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from fairwatch.common.errors import FairwatchError
+from fairwatch.config.model import Model
+from fairwatch.config.retrain import Retrain
+from fairwatch.retrain.limits import confine
+from fairwatch.retrain.shelf import Busy, Shelf
+
+
+def main() -> None:
+    order = orjson.loads(sys.stdin.buffer.read())
+    model = Model.model_validate(order["model"])
+    settings = model.retrain or Retrain()
+    confine(settings, _reply, order["parent"])
+    from fairwatch.retrain.rows import stored_rows
+    from fairwatch.retrain.run import HookFailed, retrain
+    from fairwatch.retrain.shadow import shadow
+
+    state_dir, name = Path(order["state_dir"]), order["name"]
+    try:
+        if order["task"] == "shadow":
+            _reply("scored", "", shadow=shadow(state_dir, name, model, settings))
+        else:
+            shelf = Shelf.of(state_dir, name, settings)
+            result = retrain(name, model, lambda: stored_rows(state_dir, name, model), shelf, lambda text: None)
+            outcome = "chosen" if result["chosen"] else "none_chosen"
+            _reply(outcome, result["reason"], version=result["version"], chosen=result["chosen"])
+    except FairwatchError as error:
+        _reply({Busy: "skipped", HookFailed: "hook_failed"}.get(type(error), "refused"), str(error))
+    except Exception as error:
+        # An exception's message may quote a row, so only its type and place are told.
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        _reply("crashed", f"{type(error).__name__} at {place.filename}:{place.lineno}; `fairwatch retrain` shows more")
+
+
+def _reply(outcome: str, message: str, **more: Any) -> None:
+    print("\n" + orjson.dumps({"outcome": outcome, "message": message} | more).decode(), flush=True)
+
+
+if __name__ == "__main__":
+    main()

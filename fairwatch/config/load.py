@@ -27,7 +27,8 @@ class _Loader(yaml.SafeLoader):
     def construct_object(self, node: yaml.Node, deep: bool = False) -> Any:
         value = super().construct_object(node, deep)
         converted = isinstance(node, yaml.ScalarNode) and not isinstance(value, str | None)
-        return node.value if converted and str(value).lower() != node.value.lower() else value
+        same = converted and isinstance(value, int | float) and str(value).lower() == node.value.lower()
+        return node.value if converted and not same else value
 
 
 def load_config(source: ConfigLike) -> Config:
@@ -67,10 +68,10 @@ def _validated(values: Mapping[str, Any], folder: Path, origin: str, tree: yaml.
     try:
         return Config.model_validate(values, context={"folder": folder})
     except ValidationError as error:
-        problems = (
-            f"{origin}{_line(tree, problem['loc'])}: {'.'.join(map(str, problem['loc'])) or 'the top level'}: {_cause(problem)}"
-            for problem in error.errors()
-        )
+        problems = []
+        for problem in error.errors():
+            place = ".".join(map(str, problem["loc"])) or "the top level"
+            problems.append(f"{origin}{_line(tree, problem['loc'])}: {place}: {_cause(problem)}")
         raise ConfigError("\n".join(problems)) from None
 
 

@@ -108,11 +108,15 @@ def _pieces(stream: IO[bytes], head: bytes) -> Iterator[Any]:
 
 
 def _from_arrow(piece: Any) -> pl.DataFrame:
-    import pyarrow as pa
+    names = _unrepeated(piece.schema.names)
+    return flattened(pl.DataFrame({name: _from_array(array) for name, array in zip(names, piece.columns, strict=True)}))
 
-    # Polars would keep every category that it is ever sent in one table for the process.
-    columns = [item.dictionary_decode() if pa.types.is_dictionary(item.type) else item for item in piece.columns]
-    return flattened(pl.DataFrame(pa.record_batch(columns, names=_unrepeated(piece.schema.names))))
+
+def _from_array(array: Any) -> pl.Series:
+    if hasattr(array, "dictionary"):
+        # Polars would keep every category that it is ever sent in one table for the process.
+        return pl.Series(array.dictionary).gather(pl.Series(array.indices))
+    return pl.Series(array)
 
 
 def _from_pandas(table: Any) -> pl.DataFrame:
@@ -130,10 +134,10 @@ def _from_pandas_column(name: str, column: Any) -> pl.Series:
         column = column.dt.to_timestamp()
     try:
         array = pa.array(column, from_pandas=True)
-        array = array.dictionary_decode() if isinstance(array, pa.DictionaryArray) else array
         # Objects may mix types, which Arrow would refuse or round.
-        if not isinstance(array.type, pa.BaseExtensionType) and (column.dtype != object or array.type.num_fields):
-            return pl.Series(name, array)
+        kind = getattr(array.type, "value_type", array.type)
+        if not isinstance(kind, pa.BaseExtensionType) and (column.dtype != object or array.type.num_fields):
+            return _from_array(array).alias(name)
     except (pa.ArrowException, TypeError, OverflowError):
         pass
     return _from_list(name, column.astype(object).where(column.notna(), None).tolist())

@@ -6,6 +6,7 @@ import zlib
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from fairwatch.common.errors import InputError
 
@@ -59,15 +60,17 @@ def declared_by_parquet(metadata: Any) -> int:
 
 
 def plain_size(array: Any) -> int:
-    """The bytes of an Arrow array, were each use of a dictionary's value written out."""
+    """The bytes of an Arrow array, were each repeat of a text written out."""
     import pyarrow as pa
-    import pyarrow.compute as pc
 
     kind = array.type
     if pa.types.is_struct(kind):
         return sum(plain_size(field) for field in array.flatten())
     if pa.types.is_nested(kind) and hasattr(array, "values"):
         return 8 * len(array) + plain_size(array.values)
-    if pa.types.is_dictionary(kind) and kind.value_type in (pa.string(), pa.large_string(), pa.binary()):
-        return 8 * len(array) + int(pc.sum(pc.binary_length(array.dictionary).take(array.indices)).as_py() or 0)
-    return max(int(array.nbytes), 8 * len(array))
+    dictionary = pa.types.is_dictionary(kind)
+    values = array.dictionary if dictionary else array
+    if "string" not in str(values.type) and "binary" not in str(values.type):
+        return max(int(array.nbytes), 8 * len(array))
+    lengths = pl.Series(values).cast(pl.Binary).bin.size().cast(pl.Int64)
+    return 8 * len(array) + int((lengths.gather(pl.Series(array.indices)) if dictionary else lengths).sum())

@@ -6,7 +6,7 @@ from typing import Literal
 
 import polars as pl
 
-from fairwatch.decode.values import MAYBE_MISSING, MISSING, as_text
+from fairwatch.decode.values import FEW_ROWS, MAYBE_MISSING, MISSING, as_text
 
 DecimalMark = Literal[".", ","]
 _NO_NUMBER = [*MISSING, *MAYBE_MISSING]
@@ -52,6 +52,10 @@ def decimal_mark(scores: pl.Series | None) -> DecimalMark | None:
 
 def _punctuated(text: pl.Series, plain: pl.Series, mark: DecimalMark | None) -> tuple[pl.Series, pl.Series | None]:
     """The slow way, taken once for each distinct value that is not a plain number."""
+    if len(text) <= FEW_ROWS and mark != ",":
+        pairs = zip(text.to_list(), plain.to_list(), strict=True)
+        if all((value or "").lower() in _NO_NUMBER for value, number in pairs if number is None):
+            return plain, None
     odd = plain.is_null() | text.str.contains(_EITHER) if mark == "," else plain.is_null()
     rows = (odd & text.is_not_null()).arg_true()
     if rows.is_empty():

@@ -44,6 +44,16 @@ def read_stream(
     In a `growing` file, a last line that lacks its line break is left for a later read.
     A BytesIO is a request's body, and raises TooLargeError if it expands past the limits for one.
     """
+    names: set[str] = set()
+    for batch, position in _chunks(stream, wanted, start, growing):
+        if isinstance(stream, io.BytesIO):
+            # A body's chunks become one table, in which even an empty cell takes room.
+            names.update(batch.frame.columns)
+            check_body(8 * len(names) * position.line)
+        yield batch, position
+
+
+def _chunks(stream: IO[bytes], wanted: Wanted, start: Position, growing: bool) -> Iterator[tuple[Batch, Position]]:
     try:
         head = _peek(stream)
         if head.startswith(GZIP):

@@ -1,16 +1,23 @@
-"""Saves state as JSON and arrays. Only classes marked `@stored` can be rebuilt, so loading runs no foreign code."""
+"""Saves state as JSON and arrays. Only classes marked `@stored` can be rebuilt, so loading runs no foreign code.
+
+A blob is a CRC-32 of the rest, the length of the JSON, the JSON, and then each array's bytes.
+"""
 
 import dataclasses
 import io
 import json
+import math
+import struct
+import zlib
 from typing import Any, TypeVar, cast
 
 import numpy as np
 from pydantic import BaseModel
 
-from fairwatch.common.arrays import Array
+from fairwatch.common.errors import StateError
 
 _CLASSES: dict[str, type] = {}
+_CHECKSUM, _LENGTH = struct.Struct("<I"), struct.Struct("<Q")
 Class = TypeVar("Class", bound=type)
 
 
@@ -22,35 +29,47 @@ def stored(cls: Class) -> Class:
 
 
 def dumps(state: Any) -> bytes:
-    arrays: list[Array] = []
+    arrays = io.BytesIO()
     tree = json.dumps(_flatten(state, arrays)).encode()
-    out = io.BytesIO()
-    for array in (np.frombuffer(tree, np.uint8), *arrays):
-        np.save(out, array, allow_pickle=False)
-    return out.getvalue()
+    head = _LENGTH.pack(len(tree)) + tree
+    checksum = zlib.crc32(arrays.getbuffer(), zlib.crc32(head))
+    return b"".join([_CHECKSUM.pack(checksum), head, arrays.getbuffer()])
+
+
+def check(blob: bytes) -> None:
+    if len(blob) < _CHECKSUM.size + _LENGTH.size or (
+        _CHECKSUM.unpack_from(blob)[0] != zlib.crc32(memoryview(blob)[_CHECKSUM.size :])
+    ):
+        raise StateError("saved data does not match its checksum")
 
 
 def loads(blob: bytes) -> Any:
-    source, arrays = io.BytesIO(blob), []
-    while source.tell() < len(blob):
-        arrays.append(np.load(source, allow_pickle=False))
-    return _rebuild(json.loads(arrays[0].tobytes()), arrays[1:])
+    check(blob)
+    body = memoryview(blob)[_CHECKSUM.size :]
+    end = _LENGTH.size + _LENGTH.unpack_from(body)[0]
+    try:
+        return _rebuild(json.loads(bytes(body[_LENGTH.size : end])), body[end:])
+    except (KeyError, TypeError, ValueError) as error:
+        raise StateError(f"saved data does not fit this version of fairwatch ({error!r})") from None
 
 
-def _flatten(value: Any, arrays: list[Array]) -> Any:
+def _flatten(value: Any, arrays: io.BytesIO) -> Any:
     if isinstance(value, np.generic):
         return value.item()
     if value is None or isinstance(value, str | int | float):
         return value
     if isinstance(value, np.ndarray):
-        arrays.append(value)
-        return {"array": len(arrays) - 1}
+        if value.dtype.kind in "OV":
+            raise TypeError("an array of objects or records cannot be stored")
+        node = {"array": arrays.tell(), "type": value.dtype.str, "shape": value.shape}
+        arrays.write(value.tobytes())
+        return node
     if isinstance(value, list):
         return [_flatten(item, arrays) for item in value]
     if isinstance(value, tuple):
         return {"tuple": _flatten(list(value), arrays)}
     if isinstance(value, dict):
-        return {"dict": [_flatten([key, item], arrays) for key, item in value.items()]}
+        return {"dict": [[_flatten(key, arrays), _flatten(item, arrays)] for key, item in value.items()]}
     name = type(value).__name__
     if _CLASSES.get(name) is not type(value):
         raise TypeError(f"{name} is not marked @stored")
@@ -60,12 +79,12 @@ def _flatten(value: Any, arrays: list[Array]) -> Any:
     return {"class": name, "fields": {field: _flatten(getattr(value, field), arrays) for field in fields}}
 
 
-def _rebuild(node: Any, arrays: list[Array]) -> Any:
+def _rebuild(node: Any, arrays: memoryview) -> Any:
     match node:
         case list():
             return [_rebuild(item, arrays) for item in node]
-        case {"array": index}:
-            return arrays[index]
+        case {"array": offset, "type": dtype, "shape": shape}:
+            return np.frombuffer(arrays, dtype, math.prod(shape), offset).reshape(shape).copy()
         case {"tuple": items}:
             return tuple(_rebuild(items, arrays))
         case {"dict": pairs}:

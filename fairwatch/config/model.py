@@ -3,7 +3,7 @@
 from itertools import combinations
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import ByteSize, Field, field_validator, model_validator
 
 from fairwatch.common.persist import stored
 from fairwatch.common.times import DAY, SECOND, parse_duration
@@ -45,6 +45,8 @@ class Retention(Section):
     rows: Duration = Field(30 * DAY, gt=0)
     joins: Duration = Field(120 * DAY, gt=0)
     aggregates: Duration = Field(1100 * DAY, gt=0)
+    disk: ByteSize = Field(ByteSize(20 * 10**9), ge=10**6)  # for rows and join records together
+    waiting_labels: int = Field(10_000_000, ge=0)
 
 
 @stored

@@ -1,17 +1,23 @@
 """The running daemon, as routes, metrics and jobs see it."""
 
+import logging
+import sqlite3
 from collections.abc import Callable
 from contextlib import ExitStack
 from typing import Any
 
 from apscheduler.schedulers.background import BackgroundScheduler
 
+from fairwatch.common.errors import StateError
+from fairwatch.common.logs import log
 from fairwatch.common.plugins import modules_in
 from fairwatch.config.root import Config
 from fairwatch.daemon import jobs
 from fairwatch.daemon.keeper import Keeper
 from fairwatch.daemon.worker import Worker
+from fairwatch.store.checkpoints import FAILURES
 from fairwatch.store.database import Database
+from fairwatch.store.housekeeping import check_files, sweep
 
 
 class Daemon:
@@ -21,7 +27,7 @@ class Daemon:
         self.config = config
         self.database = Database(config.state_dir, writer=True)
         try:
-            self.keepers = {name: Keeper(self.database, name, model) for name, model in config.models.items()}
+            self.keepers = self._load()
         except BaseException:
             self.database.close()
             raise
@@ -48,15 +54,32 @@ class Daemon:
         if self.stopping:
             return
         self.ready, self.stopping = False, True
-        self.on_stop.close()
-        if self.scheduler.running:
-            self.scheduler.shutdown()
-        self.worker.stop()
-        for keeper in self.keepers.values():
-            if keeper.has_unsaved:
-                keeper.checkpoint()
-        self.database.close()
+        steps: list[Callable[[], object]] = [self.on_stop.close]
+        steps += [self.scheduler.shutdown] if self.scheduler.running else []
+        steps += [self.worker.stop, *(keeper.save for keeper in self.keepers.values())]
+        for step in (*steps, self.sweep, self.database.close):
+            try:
+                step()
+            except FAILURES as error:
+                # Every acknowledged row is in the journal already, so a failed checkpoint loses nothing.
+                log("error while stopping", logging.ERROR, error)
 
     def every(self, seconds: float, job: Callable[[], object]) -> None:
         """Run `job` on a scheduler thread, never two at once."""
         self.scheduler.add_job(job, "interval", seconds=seconds)
+
+    def sweep(self) -> bool:
+        """On the worker thread: removes what has expired or been erased from the disk, unless a reader holds it."""
+        return sweep(self.database, [keeper.monitor for keeper in self.keepers.values()])
+
+    def _load(self) -> dict[str, Keeper]:
+        """In one transaction, so that a config that fails for one model changes no other."""
+        database = self.database
+        try:
+            with database.transaction():
+                check_files(database)
+                return {name: Keeper(database, name, model) for name, model in self.config.models.items()}
+        except (OSError, sqlite3.OperationalError) as error:
+            raise StateError(f"{database.folder}: cannot use the state: {error}") from None
+        except (StateError, sqlite3.DatabaseError) as error:
+            raise error if str(error).startswith(str(database.folder)) else database.damaged(error) from None

@@ -1,163 +1,213 @@
 """One model in the daemon: its monitor, kept in step with the store. Only the worker thread calls it."""
 
 import logging
+import sqlite3
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
-import numpy as np
-import polars as pl
-
+from fairwatch.common import persist
+from fairwatch.common.errors import FairwatchError
 from fairwatch.common.logs import log
-from fairwatch.common.times import SECOND, now
+from fairwatch.common.times import DAY, SECOND, now
 from fairwatch.config.model import Model
-from fairwatch.daemon.reconfigure import reconfigured
-from fairwatch.daemon.submissions import Gathered, Receipt, Submission
-from fairwatch.decode.batch import ARRIVAL, LINE
+from fairwatch.daemon.intake import Intake
+from fairwatch.daemon.publisher import Publisher
+from fairwatch.daemon.reconfigure import monitor_for
+from fairwatch.daemon.submissions import Receipt, Submission
 from fairwatch.decode.columns import Wanted
-from fairwatch.decode.tally import Tally
-from fairwatch.engine.report import model_report
-from fairwatch.replay.references import new_monitor
-from fairwatch.store.checkpoints import load_monitor, save_monitor
+from fairwatch.store.checkpoints import FAILURES, load_monitor, save_monitor
 from fairwatch.store.database import Database
 from fairwatch.store.documents import Documents
-from fairwatch.store.entries import Operation, RowsEntry, Settle
+from fairwatch.store.entries import Operation, RowsEntry, Settle, learned_by, teach
 from fairwatch.store.journal import Journal
+from fairwatch.store.retention import joins_size, trim_joins, trim_rows
 
 # These bound the journal that a restart has to replay.
 _CHECKPOINT_ROWS, _CHECKPOINT_ENTRIES = 500_000, 500
-_PAUSE_SECONDS, _LONGEST_UNSETTLED_SECONDS = 1.0, 30.0
-_FASTEST_REPORT_SECONDS, _SLOWEST_REPORT_SECONDS = 0.5, 3.0
+_PAUSE_SECONDS, _LONGEST_UNSETTLED_SECONDS, _RETRY_SECONDS = 1.0, 30.0, 5.0
+_OVER_BUDGET = (
+    "stored rows or join records were dropped before their time, to stay within `retention.disk`. "
+    "A label whose record has gone cannot join; raise the budget, or shorten `retention`"
+)
+
+
+class EngineFailure(FairwatchError):
+    """The engine failed on an entry. The monitor is as it was before it."""
 
 
 class Keeper:
     def __init__(self, database: Database, name: str, model: Model) -> None:
+        """Call within a transaction, so that a change of config is stored whole or not at all."""
         self.database, self.journal, self.wanted = database, Journal(database, name), Wanted.by(model)
-        stored = load_monitor(database, name)
-        self.monitor = reconfigured(stored, model, self.journal) if stored else new_monitor(name, model)
-        # Replaced whole and never changed, so that other threads may read it.
-        self.report: dict[str, Any] = {}
-        self.last_arrival: dict[str, int] = self._arrivals.get("last") or {}
-        self._unsaved_rows = self._unsaved_entries = 0
-        self._unsettled_since: float | None = None
-        self._stale, self._next_report, self._idle_shown = True, 0.0, 0
-        self._announced = {alert.number: alert.ended for alert in self.monitor.book.alerts}
-        self._known_problems: set[str] = set()
-        self.checkpoint()
+        self._facts = Documents(database, name, "facts")
+        self.monitor, changed = monitor_for(self.journal, model)
+        self.last_arrival: dict[str, int] = self._facts.get("arrivals") or {}
+        self.disk_bytes = {"rows": self.journal.total("size"), "joins": joins_size(self.monitor)}
+        self._over_budget: int = self._facts.get("over budget") or 0
+        self._learned = persist.dumps(learned_by(self.monitor.decoder))
+        self._publisher = Publisher(self.monitor)
+        self._sound = True  # False while the monitor may be half updated
+        self._unsaved_rows, self._unsaved_entries = 0, 1
+        self._unsettled_since: float | None = time.monotonic() if self.last_arrival else None
+        self._checkpoint_after = 0.0
+        if changed:
+            self.checkpoint()
         self.publish()
 
     @property
-    def _arrivals(self) -> Documents:
-        return Documents(self.database, self.journal.model, "arrivals")
-
-    def ingest(self, submissions: Sequence[Submission]) -> list[Receipt]:
-        """Store the rows and then count them. If storing fails, the monitor is as it was."""
-        monitor, kind, arrival = self.monitor, submissions[0].kind, now()
-        gathered = Gathered.of(submissions, self.wanted)
-        decoded = monitor.decoder.decode(gathered.raw, kind)
-        frame = decoded.frame.with_columns(pl.Series(ARRIVAL, np.full(decoded.frame.height, arrival)))
-        faults, left_out = gathered.faults_by_submission(decoded.faults), Tally()
-        for submission, own in zip(submissions, faults, strict=True):
-            left_out.note(own, kind, submission.origin, keep_examples=False)
-        duplicates, newest = np.arange(0), arrival if monitor.clock.now is None else monitor.clock.now
-        if admitted := monitor.joins.admit(frame) if kind == "predictions" and frame.height else None:
-            frame, duplicates = admitted.frame, admitted.duplicate_lines
-            newest = int(admitted.times.max()) if frame.height else newest
-            left_out.add("duplicate", len(duplicates))
-        arrivals = self.last_arrival | ({kind: arrival} if frame.height else {})
-        with self.database.transaction():
-            self.journal.append(RowsEntry(kind, left_out), frame, newest)
-            self._arrivals.put("last", arrivals)
-            for submission in submissions:
-                for (document_kind, key), body in submission.documents.items():
-                    Documents(self.database, monitor.name, document_kind).put(key, body)
-        self.last_arrival = arrivals
-        self._note_change(frame.height, left_out)
-        monitor.tally.merge(left_out)
-        if admitted:
-            monitor.add_predictions(admitted)
-        elif kind == "labels":
-            monitor.add_updates(frame)
-        return gathered.receipts(frame[LINE].to_numpy(), duplicates, faults)
-
-    def operate(self, operation: Operation) -> None:
-        operation.check(self.monitor)
-        with self.database.transaction():
-            self.journal.append(operation)
-        operation.apply(self.monitor)
-        log("operator change", model=self.monitor.name, change=self.monitor.changes[-1])
-        self._note_change(0, Tally())
-        self.refresh()
-
-    def attend(self) -> None:
-        """The worker calls this often; it does whatever has come due."""
-        moment = time.monotonic()
-        if self._unsettled_since is not None:
-            paused = now() - max(self.last_arrival.values(), default=0) > _PAUSE_SECONDS * SECOND
-            if paused or moment - self._unsettled_since > _LONGEST_UNSETTLED_SECONDS:
-                self._settle()
-        if moment >= self._next_report and (
-            self._stale or self._idle - self._idle_shown >= self.monitor.clock.tolerance // 60
-        ):
-            self.publish()
-        if self._unsaved_rows >= _CHECKPOINT_ROWS or self._unsaved_entries >= _CHECKPOINT_ENTRIES:
-            self.checkpoint()
+    def report(self) -> dict[str, Any]:
+        """Replaced whole and never changed, so that other threads may read it."""
+        return self._publisher.report
 
     @property
     def is_current(self) -> bool:
-        return not self._stale and self._unsettled_since is None
-
-    def refresh(self) -> None:
-        if not self.is_current:
-            self._settle()
-            self.publish()
-
-    def publish(self) -> None:
-        began, self._idle_shown = time.monotonic(), self._idle
-        self.report = model_report(self.monitor, self._idle_shown)
-        self._stale = False
-        pause = min(max(30 * (time.monotonic() - began), _FASTEST_REPORT_SECONDS), _SLOWEST_REPORT_SECONDS)
-        self._next_report = time.monotonic() + pause
-        for alert in self.monitor.book.alerts:
-            if self._announced.get(alert.number, False) != alert.ended:
-                self._announced[alert.number] = alert.ended
-                log(
-                    "alert raised" if alert.ended is None else "alert ended",
-                    model=self.monitor.name,
-                    alert=alert.describe(),
-                )
+        return not self._publisher.stale and self._unsettled_since is None
 
     @property
     def has_unsaved(self) -> bool:
         return self._unsaved_entries > 0
 
-    def checkpoint(self) -> None:
-        save_monitor(self.database, self.monitor)
-        self._unsaved_rows = self._unsaved_entries = 0
+    def ingest(self, submissions: Sequence[Submission]) -> list[Receipt]:
+        """Store the rows and then count them. If storing fails, the monitor is as it was."""
+        self._recover()
+        self.database.require_room()
+        try:
+            rows = Intake.of(submissions, self.wanted, self.monitor)
+            seq = self._commit(rows)
+        except FAILURES:
+            teach(self.monitor.decoder, persist.loads(self._learned))
+            raise
+        self._note_change(rows.frame.height)
+        self._publisher.log_new_problems(rows.left_out)
+        if self._applies(seq, lambda: rows.apply(self.monitor)):
+            return rows.receipts()
+        if len(submissions) == 1:
+            return rows.failed().receipts()
+        # The worker will offer them again one by one, so that only the sender at fault loses rows.
+        self.journal.withdraw(seq)
+        self._sound = False
+        raise EngineFailure("fairwatch failed on these rows")
 
-    @property
-    def _idle(self) -> int:
-        return max(now() - self.last_arrival.get("predictions", now()), 0)
+    def operate(self, operation: Operation) -> None:
+        self._recover()
+        operation.check(self.monitor)
+        if not self._perform(operation):
+            raise EngineFailure("fairwatch failed on this request, and changed nothing. This is a bug; see its log")
+        log("operator change", model=self.monitor.name, change=self.monitor.changes[-1])
+        self._note_change(0)
+        self.refresh()
+
+    def attend(self) -> None:
+        """The worker calls this often; it does whatever has come due."""
+        self._recover()
+        moment = time.monotonic()
+        if self._unsettled_since is not None:
+            paused = self._idle(*self.last_arrival) > _PAUSE_SECONDS * SECOND
+            if paused or moment - self._unsettled_since > _LONGEST_UNSETTLED_SECONDS:
+                self._settle()
+        if self._publisher.is_due(self._idle("predictions")):
+            self.publish()
+        long = self._unsaved_rows >= _CHECKPOINT_ROWS or self._unsaved_entries >= _CHECKPOINT_ENTRIES
+        if long and moment >= self._checkpoint_after:
+            self.checkpoint()
+
+    def refresh(self) -> None:
+        self._recover()
+        if not self.is_current:
+            self._settle()
+            self.publish()
+
+    def publish(self) -> None:
+        notices = [_OVER_BUDGET] if now() - self._over_budget < DAY else []
+        self._publisher.publish(self.monitor, self._idle("predictions"), notices)
+
+    def checkpoint(self) -> None:
+        """Saves the monitor, and lets go of what has outlived its retention."""
+        self._recover()
+        self._checkpoint_after = time.monotonic() + _RETRY_SECONDS
+        monitor, idle = self.monitor, self._idle("predictions")
+        monitor.joins.expire_early(now() - monitor.model.keeps("joins"))
+        cut = trim_joins(monitor, idle)
+        with self.database.transaction():
+            save_monitor(self.database, monitor)
+            clock = max(self.last_arrival.values(), default=now()) if monitor.clock.now is None else monitor.clock.now
+            if trim_rows(self.journal, monitor, clock, self._idle(*self.last_arrival)) or cut:
+                self._over_budget, self._publisher.stale = now(), True
+                self._facts.put("over budget", self._over_budget)
+            self.disk_bytes = {"rows": self.journal.total("size"), "joins": joins_size(monitor)}
+        self._unsaved_rows = self._unsaved_entries = 0
+        self._checkpoint_after = 0.0
+
+    def save(self) -> None:
+        if self.has_unsaved:
+            self.checkpoint()
+
+    def amend(self, change: Callable[[], None]) -> None:
+        """Makes a change to the monitor and the store that is no journal entry. It is saved at once, or undone."""
+        self.checkpoint()
+        try:
+            with self.database.transaction():
+                change()
+                self.checkpoint()
+        except FAILURES:
+            self._sound = False
+            raise
+        self.publish()
+
+    def _commit(self, rows: Intake) -> int:
+        learned = learned_by(self.monitor.decoder)
+        known, arrivals = persist.dumps(learned), self.last_arrival
+        if rows.frame.height:
+            arrivals = arrivals | {rows.kind: rows.arrival}
+        with self.database.transaction():
+            entry = RowsEntry(rows.kind, rows.left_out, None if known == self._learned else learned)
+            seq = self.journal.append(entry, rows.frame, rows.newest)
+            self._facts.put("arrivals", arrivals)
+            for submission in rows.gathered.submissions:
+                for (kind, key), body in submission.documents.items():
+                    Documents(self.database, self.journal.model, kind).put(key, body)
+        self._learned, self.last_arrival = known, arrivals
+        return seq
+
+    def _perform(self, act: Operation | Settle) -> bool:
+        with self.database.transaction():
+            seq = self.journal.append(act)
+        self._unsaved_entries += 1
+        return self._applies(seq, lambda: act.apply(self.monitor))
+
+    def _applies(self, seq: int, change: Callable[[], None]) -> bool:
+        """If the change fails, the store's copy of it gets a second try, on a monitor made anew."""
+        try:
+            change()
+        except FAILURES as error:
+            log("engine error", logging.ERROR, error, model=self.journal.model)
+            self._sound = False
+            return seq not in self._recover()
+        return True
+
+    def _recover(self) -> set[int]:
+        """Returns the entries that had to be set aside."""
+        set_aside: set[int] = set()
+        if not self._sound:
+            self.monitor = load_monitor(self.database, self.journal.model, set_aside) or self.monitor
+            self._learned = persist.dumps(learned_by(self.monitor.decoder))
+            self._sound = self._publisher.stale = True
+        return set_aside
+
+    def _idle(self, *kinds: str) -> int:
+        last = max((self.last_arrival[kind] for kind in kinds if kind in self.last_arrival), default=now())
+        return max(now() - last, 0)
 
     def _settle(self) -> None:
-        self._unsettled_since = None
-        if self.monitor.settle():
-            self._stale = True
-            self._unsaved_entries += 1
-            with self.database.transaction():
-                self.journal.append(Settle())
+        self._unsettled_since, self._publisher.stale = None, True
+        try:
+            self._perform(Settle())
+        except (OSError, sqlite3.Error) as error:
+            # Settling only brings things forward, so a full disk need not hold back the report.
+            log("cannot write the state", logging.ERROR, model=self.journal.model, cause=str(error))
 
-    def _note_change(self, rows: int, left_out: Tally) -> None:
-        self._stale, self._unsettled_since = True, self._unsettled_since or time.monotonic()
+    def _note_change(self, rows: int) -> None:
+        self._publisher.stale, self._unsettled_since = True, self._unsettled_since or time.monotonic()
         self._unsaved_rows += rows
         self._unsaved_entries += 1
-        for problem in left_out.problems.values():
-            if problem.reason not in self._known_problems:
-                self._known_problems.add(problem.reason)
-                log(
-                    "bad rows",
-                    logging.WARNING,
-                    model=self.monitor.name,
-                    reason=problem.reason,
-                    first=f"{problem.place}: {problem.message}",
-                )

@@ -1,15 +1,17 @@
 """Rows on their way in. Submissions that wait together are read, stored and counted as one batch."""
 
 import io
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from fairwatch.common.arrays import Array
+from fairwatch.common.errors import InputError
 from fairwatch.config.sources import Kind
 from fairwatch.decode.batch import LINE, Batch, Fault
 from fairwatch.decode.columns import Wanted
@@ -18,7 +20,13 @@ from fairwatch.decode.streams import read_stream
 
 _SMALL_BODY = 1 << 16
 _SHOWN_PROBLEMS = 10
+MAX_EXPANDED_BYTES = 256 << 20
+_BYTES_PER_VALUE = 8
 Receipt = dict[str, Any]
+
+
+class TooLarge(InputError):
+    """A body is past a stated limit."""
 
 
 @dataclass
@@ -31,7 +39,7 @@ class Submission:
     documents: dict[tuple[str, str], Any] = field(default_factory=dict)
     receipt: Future[Receipt] = field(default_factory=Future)
 
-    @property
+    @cached_property
     def size(self) -> int:
         return len(self.content) if isinstance(self.content, bytes) else int(self.content.frame.estimated_size())
 
@@ -61,8 +69,15 @@ class Gathered:
             offsets = np.cumsum([0, *(body.count(b"\n") + 1 for body in bodies)])
             return cls(submissions, JsonLines(wanted).read(b"\n".join(bodies), 1), offsets)
         offsets = np.arange(len(submissions) + 1) << 40
-        parts = [_shifted(_read(item, wanted), int(offset)) for item, offset in zip(submissions, offsets, strict=False)]
-        return cls(submissions, Batch.joined(parts), offsets)
+        parts, size = [], 0
+        for item, offset in zip(submissions, offsets, strict=False):
+            for batch, expanded in _read(item, wanted):
+                parts.append(_shifted(batch, int(offset)))
+                if (size := size + expanded) > MAX_EXPANDED_BYTES:
+                    raise TooLarge(
+                        f"a body may expand to {MAX_EXPANDED_BYTES >> 20} MB at most; send the rows in several requests"
+                    )
+        return cls(submissions, Batch.joined(parts or [Batch.of_objects([], [])]), offsets)
 
     def faults_by_submission(self, faults: list[Fault]) -> list[list[Fault]]:
         """With each submission's own line numbers again."""
@@ -101,11 +116,16 @@ class Gathered:
         return np.searchsorted(self.offsets, lines) - 1
 
 
-def _read(submission: Submission, wanted: Wanted) -> Batch:
+def _read(submission: Submission, wanted: Wanted) -> Iterator[tuple[Batch, int]]:
+    """Each chunk, with its size as text or in memory, whichever is larger. A source bounds its own batches."""
     if isinstance(submission.content, Batch):
-        return submission.content
-    chunks = [batch for batch, _ in read_stream(io.BytesIO(submission.content), wanted)]
-    return Batch.joined(chunks or [Batch.of_objects([], [])])
+        yield submission.content, 0
+        return
+    done = 0
+    for batch, position in read_stream(io.BytesIO(submission.content), wanted):
+        held = max(int(batch.frame.estimated_size()), _BYTES_PER_VALUE * batch.frame.height * batch.frame.width)
+        yield batch, max(position.offset - done, held + _BYTES_PER_VALUE * len(batch.rejected_lines))
+        done = position.offset
 
 
 def _shifted(batch: Batch, offset: int) -> Batch:

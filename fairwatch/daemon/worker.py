@@ -3,19 +3,26 @@
 import logging
 import sqlite3
 import threading
+import time
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any, TypeVar
 
-from fairwatch.common.errors import FairwatchError, InputError
+from fairwatch.common.errors import FairwatchError, StateError
 from fairwatch.common.logs import log
-from fairwatch.daemon.keeper import Keeper
+from fairwatch.daemon.keeper import EngineFailure, Keeper
 from fairwatch.daemon.submissions import Receipt, Submission
+from fairwatch.store.checkpoints import FAILURES
 
 MAX_QUEUED_BYTES = 128 << 20
 _GATHERED_BYTES = 4 << 20
-_IDLE_SECONDS = 0.1
+MAX_QUEUED_REQUESTS = 20_000
+_IDLE_SECONDS, _RETRY_SECONDS, _LOG_PAUSE_SECONDS = 0.1, 5.0, 5.0
+# A batch costs about the same for one row as for hundreds. So when senders overlap, the worker waits until their
+# requests stop coming. A lone sender never overlaps, and is served at once.
+_QUIET_SECONDS, _LONGEST_LINGER_SECONDS, _WORTH_A_BATCH_BYTES = 0.004, 0.05, 256 << 10
+_STORE_FAILURES = (OSError, sqlite3.Error, StateError, MemoryError)
 Result = TypeVar("Result")
 _Call = tuple[Callable[[], Any], Future[Any]]
 
@@ -37,6 +44,9 @@ class Worker:
         self._calls: deque[_Call] = deque()
         self._wake = threading.Condition()
         self._stopping = False
+        self._unanswered, self._overlapping = 0, False
+        self._attend_after: dict[str, float] = {}
+        self._logged: dict[type, float] = {}
         self._thread = threading.Thread(target=self._run, name="fairwatch-worker", daemon=True)
 
     @property
@@ -58,8 +68,11 @@ class Worker:
         """The result is set once the rows are stored."""
         with self._wake:
             self._refuse_if_stopping()
-            if self.queued_bytes and self.queued_bytes + submission.size > MAX_QUEUED_BYTES:
+            full = self.queued_bytes + submission.size > MAX_QUEUED_BYTES or self._unanswered >= MAX_QUEUED_REQUESTS
+            if full and self._unanswered:
                 raise Overloaded("rows are arriving faster than they can be stored; send these again shortly")
+            self._overlapping |= self._unanswered > 0
+            self._unanswered += 1
             self.queued_bytes += submission.size
             # A sender that hangs up does not take its rows back.
             submission.receipt.set_running_or_notify_cancel()
@@ -88,6 +101,8 @@ class Worker:
                     if self._stopping:
                         return
                     self._wake.wait(_IDLE_SECONDS)
+            self._linger()
+            with self._wake:
                 calls, self._calls = self._calls, deque()
                 gathered = self._gather()
             for submissions in gathered:
@@ -95,12 +110,27 @@ class Worker:
             for function, future in calls:
                 try:
                     future.set_result(function())
-                except Exception as error:
+                except FAILURES as error:
                     future.set_exception(self._explained(error))
-            for keeper in list(self.keepers.values()):
+            self._attend()
+
+    def _linger(self) -> None:
+        deadline, seen = time.monotonic() + _LONGEST_LINGER_SECONDS, 0
+        while self._overlapping and seen < len(self._submissions) and self.queued_bytes < _WORTH_A_BATCH_BYTES:
+            seen = len(self._submissions)
+            time.sleep(_QUIET_SECONDS)
+            if time.monotonic() > deadline:
+                break
+
+    def _attend(self) -> None:
+        for name, keeper in list(self.keepers.items()):
+            moment = time.monotonic()
+            if moment >= self._attend_after.get(name, 0):
                 try:
                     keeper.attend()
-                except Exception as error:
+                    self._attend_after[name] = moment + _IDLE_SECONDS / 2
+                except FAILURES as error:
+                    self._attend_after[name] = moment + _RETRY_SECONDS
                     self._explained(error)
 
     def _gather(self) -> list[list[Submission]]:
@@ -115,31 +145,41 @@ class Worker:
                 latest[submission.model] = []
                 groups.append(latest[submission.model])
             latest[submission.model].append(submission)
-        self.queued_bytes -= taken
+        self._overlapping = self._unanswered > 1
         return groups
 
     def _ingest(self, submissions: list[Submission]) -> None:
         try:
             receipts = self.keepers[submissions[0].model].ingest(submissions)
-        except Exception as error:
-            if isinstance(error, InputError) and len(submissions) > 1:
+        except FAILURES as error:
+            if len(submissions) > 1 and not isinstance(error, _STORE_FAILURES):
                 for submission in submissions:
                     self._ingest([submission])
                 return
             explained = self._explained(error)
+            self._answering(submissions)
             for submission in submissions:
                 submission.receipt.set_exception(explained)
         else:
+            self._answering(submissions)
             for submission, receipt in zip(submissions, receipts, strict=True):
                 submission.receipt.set_result(receipt)
 
-    def _explained(self, error: Exception) -> Exception:
-        if isinstance(error, FairwatchError):
-            return error
+    def _answering(self, submissions: list[Submission]) -> None:
+        with self._wake:
+            self._unanswered -= len(submissions)
+            self.queued_bytes -= sum(submission.size for submission in submissions)
+
+    def _explained(self, error: BaseException) -> Exception:
+        """An error to pass on. Only the store's messages are repeated, since another's may quote a row."""
+        cause = str(error) if isinstance(error, _STORE_FAILURES) else None
+        if cause is None and isinstance(error, FairwatchError):
+            # Its traceback would keep the rows in memory.
+            return error.with_traceback(None)
         self.errors += 1
-        log("worker error", logging.ERROR, error)
-        return (
-            Unavailable(f"the state could not be written: {error}")
-            if isinstance(error, OSError | sqlite3.Error)
-            else error
-        )
+        if time.monotonic() >= self._logged.get(type(error), 0):
+            self._logged[type(error)] = time.monotonic() + _LOG_PAUSE_SECONDS
+            log("worker error", logging.ERROR, error, cause=cause)
+        if cause is not None:
+            return Unavailable(f"the state cannot be used now: {cause or 'out of memory'}")
+        return EngineFailure("fairwatch failed on this request. This is a bug; its log says where")

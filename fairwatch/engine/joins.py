@@ -12,6 +12,7 @@ from fairwatch.decode import batch
 from fairwatch.ledger.fields import KEY, LABEL, TIME
 from fairwatch.ledger.keys import id_keys, scrambled
 from fairwatch.ledger.ledger import Ledger
+from fairwatch.ledger.runs import Run
 
 
 @dataclass
@@ -32,6 +33,10 @@ class Joins:
     early: Ledger = field(default_factory=Ledger)  # updates that came before their prediction, by arrival time
     waiting: int = 0
     rows_without_id: int = 0
+
+    @property
+    def runs(self) -> list[Run]:
+        return [*self.predictions.runs, *self.early.runs]
 
     def admit(self, frame: pl.DataFrame) -> Admitted:
         """Changes nothing, so the rows can be stored before the engine takes them."""
@@ -63,6 +68,8 @@ class Joins:
         rows, waiting = rows[unused], take(waiting, unused)
         self.waiting -= len(rows)
         self.early.append({KEY: waiting[KEY], TIME: waiting[TIME], LABEL: np.full(len(rows), np.nan)})
+        if not self.waiting:
+            self.early.runs = []
         claimed = {name: values.copy() for name, values in records.items()}
         for name, values in updated(take(records, rows), waiting)[0].items():
             claimed.setdefault(name, np.zeros((length(records), *values.shape[1:]), values.dtype))[rows] = values
@@ -93,10 +100,29 @@ class Joins:
             updates = concat([take(updates, np.setdiff1d(np.arange(length(updates)), rows)), merged])
         self.early.append(updates)
 
+    def beyond_room(self, ids: pl.Series, capacity: int) -> Array:
+        """Which updates would have to wait, when `capacity` are waiting already. Changes nothing."""
+        refused = np.zeros(len(ids), bool)
+        if self.waiting + len(ids) > capacity:
+            keys = id_keys(ids)
+            refused[:] = True
+            for ledger in (self.predictions, self.early):
+                refused[ledger.latest(keys)[0]] = False
+            refused[np.flatnonzero(refused)[: max(capacity - self.waiting, 0)]] = False
+        return refused
+
     def expire_early(self, horizon: int) -> None:
         if any(run.newest < horizon for run in self.early.runs):
             self.early.expire(horizon)
-            self.waiting = sum(int(says_something(records).sum()) for records in self.early.scan())
+            self.count_waiting()
+
+    def forget(self, keys: Array) -> None:
+        self.predictions.forget(keys)
+        self.early.forget(keys)
+        self.count_waiting()
+
+    def count_waiting(self) -> None:
+        self.waiting = sum(int(says_something(records).sum()) for records in self.early.scan())
 
 
 def repeats(keys: Array) -> Array:

@@ -1,6 +1,6 @@
 """Records by id, as a log-structured index: a change is a newer record, never an edit."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -34,6 +34,23 @@ class Ledger:
     def expire(self, horizon: int) -> None:
         self.horizon = max(self.horizon, horizon)
         self.runs = [run for run in self.runs if run.newest >= self.horizon]
+
+    def purge(self, before: int, slack: int) -> None:
+        """Drops the records before a time, once one is `slack` older. Unlike `expire`, it still admits old ones."""
+        if any(run.oldest < before - slack for run in self.runs):
+            self.runs = [run for run in self.runs if run.newest >= before]
+            self._rewrite(lambda run: np.flatnonzero(run.records[TIME] < before) if run.oldest < before else None)
+
+    def forget(self, keys: Array) -> None:
+        """Drops every record of the keys."""
+        self._rewrite(lambda run: np.flatnonzero(np.isin(run.records[KEY], keys)) if len(run.latest(keys)[0]) else None)
+
+    def shrink_to(self, size: int) -> bool:
+        """Drops the oldest runs until the rest fit in `size` bytes. Returns whether any went."""
+        later = np.cumsum([run.nbytes for run in reversed(self.runs)])
+        dropped = min(int((later > size).sum()), max(len(self.runs) - 1, 0))
+        self.runs = self.runs[dropped:]
+        return bool(dropped)
 
     def holds(self, keys: Array, times: Array) -> Array:
         """Whether there is a record with each key at exactly its time."""
@@ -71,6 +88,14 @@ class Ledger:
         for index, run in enumerate(runs):
             keys, times = run.records[KEY], run.records[TIME]
             yield take(run.records, ~Ledger(runs[index + 1 :]).holds(keys, times) & (times >= self.horizon))
+
+    def _rewrite(self, unwanted: Callable[[Run], Array | None]) -> None:
+        runs: list[Run | None] = []
+        for run in self.runs:
+            rows = unwanted(run)
+            kept = {} if rows is None else {name: np.delete(values, rows, 0) for name, values in run.records.items()}
+            runs.append(run if rows is None else Run.of([kept], DAWN))
+        self.runs = [run for run in runs if run]
 
     def _mergeable(self) -> list[Run]:
         """The newest runs, once there are enough of about one size."""

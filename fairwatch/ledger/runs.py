@@ -21,6 +21,10 @@ class Run:
     name: str | None = None
     records: Records = field(default_factory=dict, init=False, repr=False)
 
+    @property
+    def nbytes(self) -> int:
+        return sum(values.nbytes for values in self.records.values())
+
     @classmethod
     def of(cls, parts: list[Records], not_before: int) -> "Run | None":
         """Of records with the same key and time, the one from the latest part is kept."""

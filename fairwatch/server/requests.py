@@ -1,5 +1,6 @@
 """What routes need from a request."""
 
+import asyncio
 from typing import Any
 
 import orjson
@@ -9,8 +10,13 @@ from starlette.responses import JSONResponse
 
 from fairwatch.daemon.daemon import Daemon
 from fairwatch.daemon.keeper import Keeper
+from fairwatch.daemon.submissions import TooLarge
+from fairwatch.daemon.worker import MAX_QUEUED_BYTES, Overloaded
 
 MAX_BODY_BYTES = 64 << 20
+_BODY_SECONDS = 120
+# Stalled uploads must not shut out small requests.
+_ALWAYS_READ_BYTES = 32 << 10
 
 
 class Json(JSONResponse):
@@ -31,14 +37,26 @@ def keeper_of(request: Request) -> Keeper:
 
 
 async def body_of(request: Request) -> bytes:
-    too_large = HTTPException(
-        413, f"a body may be {MAX_BODY_BYTES >> 20} MB at most; send the rows in several requests"
-    )
-    if int(request.headers.get("content-length", 0)) > MAX_BODY_BYTES:
-        raise too_large
+    """Bodies being read share the queue's memory limit, and each has a deadline, so that none holds its share long."""
+    state, worker = request.app.state, daemon_of(request).worker
+    _refuse_past_limit(int(request.headers.get("content-length", 0)))
     parts, size = [], 0
-    async for part in request.stream():
-        parts.append(part)
-        if (size := size + len(part)) > MAX_BODY_BYTES:
-            raise too_large
+    try:
+        async with asyncio.timeout(_BODY_SECONDS):
+            async for part in request.stream():
+                parts.append(part)
+                size += len(part)
+                state.bytes_being_read += len(part)
+                _refuse_past_limit(size)
+                if size > _ALWAYS_READ_BYTES and state.bytes_being_read + worker.queued_bytes > MAX_QUEUED_BYTES:
+                    raise Overloaded("too many bodies are arriving at once; send this one again shortly")
+    except TimeoutError:
+        raise HTTPException(408, f"a body must arrive within {_BODY_SECONDS} seconds") from None
+    finally:
+        state.bytes_being_read -= size
     return b"".join(parts)
+
+
+def _refuse_past_limit(size: int) -> None:
+    if size > MAX_BODY_BYTES:
+        raise TooLarge(f"a body may be {MAX_BODY_BYTES >> 20} MB at most; send the rows in several requests")

@@ -1,52 +1,91 @@
 """Saves a monitor, and brings it back from its checkpoint and the journal since."""
 
 import json
+import logging
+
+import numpy as np
+import polars as pl
 
 from fairwatch.common import persist
+from fairwatch.common.errors import StateError
+from fairwatch.common.logs import log
+from fairwatch.decode.batch import LINE, Fault
+from fairwatch.decode.tally import Tally
 from fairwatch.engine.monitor import Monitor
-from fairwatch.ledger.runs import Run
 from fairwatch.store.database import Database
-from fairwatch.store.entries import apply
-from fairwatch.store.files import map_columns, write_columns
+from fairwatch.store.entries import Entry, RowsEntry, apply
+from fairwatch.store.files import map_columns, release_pages, write_columns
 from fairwatch.store.journal import Journal
+
+# A panic in polars is not an Exception.
+FAILURES = (Exception, pl.exceptions.PanicException)
 
 
 def save_monitor(database: Database, monitor: Monitor) -> None:
-    runs, journal = _runs(monitor), Journal(database, monitor.name)
-    for run in runs:
-        if run.name is None:
-            run.name = write_columns(database.files, run.records)
-            run.records = map_columns(database.files / run.name)
-    row = (monitor.name, journal.last_seq(), json.dumps([run.name for run in runs]), persist.dumps(monitor))
+    database.wants_sweep = True
+    write_runs(database, monitor)
+    files = json.dumps([run.name for run in monitor.joins.runs])
     with database.transaction():
+        row = (monitor.name, database.last_seq(), files, persist.dumps(monitor))
         database.sql.execute("INSERT OR REPLACE INTO checkpoints VALUES (?, ?, ?, ?)", row)
-        journal.tidy((monitor.clock.now or 0) - monitor.model.keeps("rows"))
 
 
-def load_monitor(database: Database, name: str) -> Monitor | None:
+def write_runs(database: Database, monitor: Monitor) -> None:
+    """Moves the monitor's join records out of memory."""
+    for run in monitor.joins.runs:
+        if run.name is None:
+            name = write_columns(database.files, run.records)
+            run.name, run.records = name, map_columns(database.files / name)
+        release_pages(run.records)
+
+
+def load_monitor(database: Database, name: str, set_aside: set[int] | None = None) -> Monitor | None:
+    """The writer sets aside any entry on which the engine fails, and adds its number to `set_aside`."""
+    journal = Journal(database, name)
     with database.transaction():
-        found = database.sql.execute("SELECT seq, state FROM checkpoints WHERE model = ?", (name,)).fetchone()
-        if found is None:
-            return None
-        monitor: Monitor = persist.loads(found[1])
-        for run in _runs(monitor):
-            run.records = map_columns(database.files / str(run.name))
-        for entry, frame in Journal(database, name).after(found[0]):
+        while found := database.sql.execute("SELECT seq, state FROM checkpoints WHERE model = ?", (name,)).fetchone():
+            monitor: Monitor = persist.loads(found[1])
+            for run in monitor.joins.runs:
+                run.records = map_columns(database.files / str(run.name))
+            failed = _catch_up(monitor, journal, found[0])
+            if failed is None:
+                return monitor
+            if set_aside is not None:
+                set_aside.add(failed)
+        if any(journal.frames()):
+            raise StateError(f"the checkpoint of {name!r} is missing")
+    return None
+
+
+def stored_models(database: Database) -> list[str]:
+    return [name for (name,) in database.sql.execute("SELECT model FROM checkpoints")]
+
+
+def failure_of(frame: pl.DataFrame) -> Fault:
+    message = "fairwatch failed on this batch and set it aside. This is a bug; the daemon's log says where"
+    return Fault("internal_error", message, np.asarray(frame[LINE]))
+
+
+def _catch_up(monitor: Monitor, journal: Journal, checkpoint: int) -> int | None:
+    """Returns the entry that failed, if one did. The monitor is then half updated, and of no use."""
+    for seq, entry, frame in journal.after(checkpoint):
+        try:
             apply(entry, frame, monitor)
-    return monitor
+        except MemoryError:
+            raise
+        except FAILURES as error:
+            if not journal.database.writer or (frame is None and isinstance(entry, RowsEntry)):
+                raise
+            log("entry set aside", logging.ERROR, error, model=monitor.name, rows=0 if frame is None else frame.height)
+            journal.set_aside(seq, _as_rejected(entry, frame))
+            return seq
+    return None
 
 
-def remove_unused_files(database: Database, monitors: list[Monitor]) -> None:
-    used = {file for (file,) in database.sql.execute("SELECT file FROM journal")}
-    used.update(
-        file for (files,) in database.sql.execute("SELECT files FROM checkpoints") for file in json.loads(files)
-    )
-    used.update(run.name for monitor in monitors for run in _runs(monitor))
-    for path in database.files.iterdir():
-        if path.name not in used:
-            path.unlink()
-    database.sql.execute("PRAGMA incremental_vacuum").fetchall()
-
-
-def _runs(monitor: Monitor) -> list[Run]:
-    return [*monitor.joins.predictions.runs, *monitor.joins.early.runs]
+def _as_rejected(entry: Entry, frame: pl.DataFrame | None) -> RowsEntry:
+    if frame is None or not isinstance(entry, RowsEntry):
+        return RowsEntry("predictions", Tally())
+    tally = Tally()
+    tally.merge(entry.tally)
+    tally.note([failure_of(frame)], entry.kind, "batch")
+    return RowsEntry(entry.kind, tally, entry.learned)

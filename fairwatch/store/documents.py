@@ -1,5 +1,6 @@
 """Small JSON documents, by model, kind and key: source positions, and whatever else must commit with the rows."""
 
+import zlib
 from typing import Any
 
 import orjson
@@ -7,34 +8,34 @@ import orjson
 from fairwatch.common.times import now
 from fairwatch.store.database import Database
 
+_MINE = "FROM documents WHERE model = ? AND kind = ?"
+
 
 class Documents:
     def __init__(self, database: Database, model: str, kind: str) -> None:
-        self._sql, self._scope = database.sql, (model, kind)
+        self._database, self._sql, self._scope = database, database.sql, (model, kind)
 
     def put(self, key: str, body: Any) -> None:
-        self._sql.execute(
-            "INSERT OR REPLACE INTO documents VALUES (?, ?, ?, ?, ?)",
-            (*self._scope, key, now(), orjson.dumps(body).decode()),
-        )
+        text = orjson.dumps(body, option=orjson.OPT_SERIALIZE_NUMPY)
+        row = (*self._scope, key, now(), zlib.crc32(text), text)
+        self._sql.execute("INSERT OR REPLACE INTO documents VALUES (?, ?, ?, ?, ?, ?)", row)
 
     def get(self, key: str) -> Any:
-        found = self._sql.execute(
-            "SELECT body FROM documents WHERE model = ? AND kind = ? AND key = ?", (*self._scope, key)
-        ).fetchone()
-        return found and orjson.loads(found[0])
+        found = self._sql.execute(f"SELECT checksum, body {_MINE} AND key = ?", (*self._scope, key)).fetchone()
+        return found and self._parsed(*found)
 
     def all(self) -> dict[str, Any]:
         """Oldest first."""
-        rows = self._sql.execute(
-            "SELECT key, body FROM documents WHERE model = ? AND kind = ? ORDER BY time", self._scope
-        )
-        return {key: orjson.loads(body) for key, body in rows}
+        rows = self._sql.execute(f"SELECT key, checksum, body {_MINE} ORDER BY time", self._scope)
+        return {key: self._parsed(checksum, body) for key, checksum, body in rows}
 
     def delete(self, key: str) -> None:
-        self._sql.execute("DELETE FROM documents WHERE model = ? AND kind = ? AND key = ?", (*self._scope, key))
+        self._sql.execute(f"DELETE {_MINE} AND key = ?", (*self._scope, key))
 
     def expire(self, written_before: int) -> None:
-        self._sql.execute(
-            "DELETE FROM documents WHERE model = ? AND kind = ? AND time < ?", (*self._scope, written_before)
-        )
+        self._sql.execute(f"DELETE {_MINE} AND time < ?", (*self._scope, written_before))
+
+    def _parsed(self, checksum: int, body: bytes) -> Any:
+        if zlib.crc32(body) != checksum:
+            raise self._database.damaged(f"one of the {self._scope[1]} does not match its checksum")
+        return orjson.loads(body)

@@ -1,14 +1,15 @@
 """What the journal holds. Applying a model's entries in order, to its checkpoint, gives its monitor."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from typing import Any, Protocol
 
 import polars as pl
 
 from fairwatch.common.persist import stored
 from fairwatch.config.sources import Kind
+from fairwatch.decode.decoder import Decoder
 from fairwatch.decode.tally import Tally
 from fairwatch.engine.monitor import Monitor
-from fairwatch.engine.operations import Rebaseline, Waive
 
 
 @stored
@@ -18,6 +19,7 @@ class RowsEntry:
 
     kind: Kind
     tally: Tally
+    learned: dict[str, Any] | None = None  # what the decoder knew after these rows, if they taught it anything
 
 
 @stored
@@ -27,8 +29,23 @@ class Settle:
         monitor.settle()
 
 
-Operation = Rebaseline | Waive
+class Operation(Protocol):
+    """A `@stored` act of an operator. `check` may refuse it, before it is journalled."""
+
+    def check(self, monitor: Monitor) -> None: ...
+
+    def apply(self, monitor: Monitor) -> None: ...
+
+
 Entry = RowsEntry | Settle | Operation
+
+
+def learned_by(decoder: Decoder) -> dict[str, Any]:
+    return {item.name: getattr(decoder, item.name) for item in fields(decoder) if item.init and item.name != "model"}
+
+
+def teach(decoder: Decoder, learned: dict[str, Any]) -> None:
+    vars(decoder).update(learned)
 
 
 def apply(entry: Entry, frame: pl.DataFrame | None, monitor: Monitor) -> None:
@@ -36,6 +53,7 @@ def apply(entry: Entry, frame: pl.DataFrame | None, monitor: Monitor) -> None:
         entry.apply(monitor)
         return
     monitor.tally.merge(entry.tally)
+    teach(monitor.decoder, entry.learned or {})
     if frame is not None and entry.kind == "predictions":
         monitor.add_predictions(monitor.joins.admit(frame))
     elif frame is not None:

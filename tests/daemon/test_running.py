@@ -54,7 +54,12 @@ def test_labels_join_in_either_order_and_across_a_restart(daemon):
 def test_every_body_format_is_taken_and_a_resent_row_counts_once(daemon):
     log, running = make_log(500), daemon(config_for())
     arrow = log[400:].write_ipc_stream(None).getvalue()
-    bodies = [log[:100].write_csv(), log[100:200].write_json(), gzip.compress(log[200:399].write_ndjson().encode()), arrow]
+    bodies = [
+        log[:100].write_csv(),
+        log[100:200].write_json(),
+        gzip.compress(log[200:399].write_ndjson().encode()),
+        arrow,
+    ]
     for body in [*bodies, json.dumps(log.row(399, named=True), indent=2)]:
         assert running.post(body).json()["rejected"] == 0
     assert running.post(log).json() == {"accepted": 0, "rejected": 0, "duplicate": 500, "problems": []}
@@ -67,7 +72,10 @@ def test_a_bad_row_is_named_and_costs_no_good_row(daemon):
     lines[7], lines[200] = '{"id": 7, "score": "secret"}', "{broken"
     reply = running.post("\n".join(lines)).json()
     assert (reply["accepted"], reply["rejected"]) == (298, 2)
-    assert {(item["reason"], item["first_line"]) for item in reply["problems"]} == {("bad_score", 8), ("malformed", 201)}
+    assert {(item["reason"], item["first_line"]) for item in reply["problems"]} == {
+        ("bad_score", 8),
+        ("malformed", 201),
+    }
     assert eventually(lambda: running.series("fairwatch_problem_rows_total", reason="bad_score"))[0].value == 1
     assert "secret" not in json.dumps([reply, running.report(), running.log()])
     assert running.post('{"id": 1}').status_code == 400
@@ -106,11 +114,15 @@ def test_metrics_pass_promtool_and_an_unmeasurable_gap_has_no_series(daemon):
     running = daemon(config_for(OBSERVED | LATENT, columns={"version": "version"}))
     running.post(log)
     labels = {"model": "m", "attribute": "group", "metric": "demographic_parity"}
-    assert eventually(lambda: running.series("fairwatch_alert", **labels, rule="limit", severity="warning"))[0].value == 1
+    assert (
+        eventually(lambda: running.series("fairwatch_alert", **labels, rule="limit", severity="warning"))[0].value == 1
+    )
     overall, by_version = running.series("fairwatch_gap", **labels, window="all", evidence="observed")
     assert overall.value == by_version.value == pytest.approx(gap_of(report_on(log))["value"])
     assert not running.series("fairwatch_gap", metric="fpr")
-    check = subprocess.run([need("promtool"), "check", "metrics"], input=running.http.get("/metrics").content, capture_output=True)
+    check = subprocess.run(
+        [need("promtool"), "check", "metrics"], input=running.http.get("/metrics").content, capture_output=True
+    )
     assert check.returncode == 0, check.stderr
 
 
@@ -118,7 +130,9 @@ def test_after_silence_a_window_has_no_series(daemon):
     running = daemon(config_for(windows=["3s"]))
     running.post(make_log(500).drop("time"))
     assert gap_of(running.report(), window="3s")["value"] is not None
-    eventually(lambda: running.series("fairwatch_gap", window="all") and not running.series("fairwatch_gap", window="3s"))
+    eventually(
+        lambda: running.series("fairwatch_gap", window="all") and not running.series("fairwatch_gap", window="3s")
+    )
     assert running.series("fairwatch_last_arrival_timestamp_seconds", kind="predictions")
 
 

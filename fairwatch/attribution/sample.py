@@ -5,6 +5,7 @@ on how the rows were batched. The sample keeps what such draws will ask for: a r
 `size / rows since`, which serves every span that ends now, or while it is among the lowest of a pinned span.
 """
 
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -19,7 +20,7 @@ from fairwatch.ledger.fields import DECISION, KEY, LABEL, SCORE, TIME
 
 Span = tuple[int, int]
 FILE_SPAN: Span = (DAWN, DAWN + 1)  # where the rows of a baseline file are dated
-LOT, _PLACE = "lot", "place"
+_LOT, _PLACE = "lot", "place"
 _GROUP_PARTS = ("code/", "guess/", "odds/")
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 # The rows kept for a draw exceed it by this much, so that chance does not leave it short.
@@ -70,7 +71,7 @@ class RowSample:
         count = length(records)
         own = _own_fields(records)
         mixed = (records[KEY] ^ records[TIME].view(np.uint64)) * _GOLDEN
-        own[LOT] = (mixed >> np.uint64(40)).astype(np.float32) / np.float32(2**24)
+        own[_LOT] = (mixed >> np.uint64(40)).astype(np.float32) / np.float32(2**24)
         own[_PLACE] = np.arange(self.seen, self.seen + count)
         self.seen += count
         rows = np.arange(count) if whole or count <= needs.size else self._wanted(own, needs)
@@ -106,12 +107,21 @@ class RowSample:
         self.parts = [kept] if length(kept) else []
         self.features.forget_unused(kept)
 
+    def regroup(self, attributes: Collection[str], records: Iterable[Records]) -> None:
+        """These attributes are now defined differently. Rows that are not among `records` have no group in them."""
+        self.parts = [
+            {name: values for name, values in part.items() if name.partition("/")[2] not in attributes}
+            for part in self.parts
+        ]
+        for own in filter(length, records):
+            self.update(own)
+
     def draw(self, span: Span, size: int, sampled_fields: list[str]) -> Records:
         if not len(self):
             return {}
         rows = np.flatnonzero(_drawn(self._slim(sampled_fields), span, size, sampled_fields))
         drawn = self._chosen(rows)
-        return take(drawn, np.argsort(drawn[LOT], kind="stable"))
+        return take(drawn, np.argsort(drawn[_LOT], kind="stable"))
 
     def as_file_baseline(self, size: int, sampled_fields: list[str]) -> "RowSample":
         """Of a monitor that was given a baseline file's rows, all dated 0."""
@@ -121,10 +131,10 @@ class RowSample:
 
     def _wanted(self, rows: Records, needs: Needs) -> Array:
         age, reach = (self.seen - rows[_PLACE]).astype(np.float32), np.float32(_SPARE * needs.size)
-        wanted = rows[LOT] * age < reach
+        wanted = rows[_LOT] * age < reach
         for name in needs.sampled_fields:
             known = column(rows, name, np.int16) > 0
-            wanted |= known & (rows[LOT] * np.cumsum(known[::-1])[::-1] < reach)
+            wanted |= known & (rows[_LOT] * np.cumsum(known[::-1])[::-1] < reach)
         first, last = rows[TIME].min(), rows[TIME].max()
         for span, draws in needs.pins.items():
             if span[0] <= last and span[1] > first:
@@ -136,7 +146,7 @@ class RowSample:
         return np.flatnonzero(wanted)
 
     def _slim(self, sampled_fields: list[str]) -> Records:
-        names = (LOT, _PLACE, TIME, *sampled_fields)
+        names = (_LOT, _PLACE, TIME, *sampled_fields)
         return concat([{name: part[name] for name in names if name in part} for part in self.parts])
 
     def _chosen(self, rows: Array) -> Records:
@@ -158,9 +168,9 @@ def _gathered(records: Records, rows: Array) -> Records:
 
 def _drawn(rows: Records, span: Span, size: int, sampled_fields: list[str]) -> Array:
     inside = (rows[TIME] >= span[0]) & (rows[TIME] < span[1])
-    drawn = _lowest(rows[LOT], inside, size)
+    drawn = _lowest(rows[_LOT], inside, size)
     for name in sampled_fields:
-        drawn = drawn | _lowest(rows[LOT], inside & (column(rows, name, np.int16) > 0), size)
+        drawn = drawn | _lowest(rows[_LOT], inside & (column(rows, name, np.int16) > 0), size)
     return drawn
 
 

@@ -194,7 +194,7 @@ class Monitor:
         self._accumulate(self.lanes, records)
 
     def _keep_sample(self, records: Records, frame: pl.DataFrame, whole: bool) -> None:
-        waiting = [alert.signal for alert in self.unexplained[-_PINNED_ALERTS :]]
+        waiting = [alert.signal for alert in self.unexplained[-_PINNED_ALERTS:]]
         needs = needs_of(self.model, self.lanes, self.sampled_fields, waiting, self.draw_size, self.clock.now or 0)
         self.sample.add(records, frame, needs, whole)
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from fairwatch.common.times import format_duration, format_instant
+from fairwatch.common.times import DAWN, NEVER, format_duration, format_instant
 from fairwatch.engine.monitor import Monitor
 from fairwatch.engine.readings import Entry, Readings, Spans, read_lane
 from fairwatch.gaps.sample import sample_doubts
@@ -51,7 +51,7 @@ def model_report(
             for name, groups in monitor.groups.items()
         },
         **vars(overall),
-        "versions": vars(per_version),
+        "versions": vars(per_version) | {"seen": _versions_seen(monitor, period)},
         "alerts": [alert.describe() for alert in monitor.book.alerts],
         "waivers": [waiver.describe() for waiver in monitor.book.waivers],
         "changes": list(monitor.changes),
@@ -66,6 +66,15 @@ def _spans(monitor: Monitor, needs_labels: bool, idle: int, period: tuple[int, i
     shown = calendar.windows if windows else {}
     bounds = [(int(calendar.window_start(span, np.array(until))), until) for span in shown.values()]
     return Spans([*shown, "all"], [*bounds, period])
+
+
+def _versions_seen(monitor: Monitor, period: tuple[int, int] | None) -> list[Entry]:
+    since, until = period or (DAWN, NEVER)
+    return [
+        {"version": name, "first": format_instant(first), "last": format_instant(last)}
+        for name, (first, last) in sorted(monitor.versions_seen.items(), key=lambda seen: seen[1])
+        if first < until and last >= since
+    ]
 
 
 def _baseline(monitor: Monitor) -> Entry:

@@ -38,10 +38,12 @@ def table_of(headers: Iterable[str], rows: Iterable[Iterable[object]]) -> Table:
 def print_reports(reports: Mapping[str, Report]) -> None:
     console = terminal()
     for name, report in reports.items():
-        counts = ", ".join(f"{count:,} {outcome}" for outcome, count in report["rows"].items())
-        console.print(plain(f"{name}: {counts}" + (f"; up to {report['as_of']}" if report["as_of"] else ""), "bold"))
+        console.print(plain(f"{name}: {_extent(report)}", "bold"))
         print_gaps(console, report)
-        print_alerts(console, report["alerts"])
+        if "incidents" in report:
+            _print_review(console, report)
+        else:
+            print_alerts(console, report["alerts"])
         for notice in report["notices"]:
             console.print(plain(f"Note: {notice}.", "yellow"))
 
@@ -91,8 +93,42 @@ def print_alerts(console: Console, alerts: list[Report], most: int = 20) -> None
             + plain(f" {alert['attribute']} {alert['metric']} ({alert['rule']}), from {alert['started']} {ended}")
         )
         console.print(plain(f"  {alert['summary']}"))
+        for cause in [cause for cause in alert["causes"] if cause["share"] > 0][:2]:
+            title = "Cause" if cause["certain"] else "Probable cause"
+            console.print(plain(f"  {title} ({cause['kind']}, {cause['share']:.0%} of the change): {cause['detail']}"))
     if len(alerts) > len(shown):
         console.print(f"... and {len(alerts) - len(shown)} more; the JSON report lists them all.")
+
+
+def _extent(report: Report) -> str:
+    if period := report.get("period"):
+        span = f"from {period['from'] or 'the start'} to {period['to'] or report['as_of'] or 'now'}"
+        return f"{period['rows']:,} rows, {period['labelled']:,} labelled, {span}"
+    counts = ", ".join(f"{count:,} {outcome}" for outcome, count in report["rows"].items())
+    return counts + (f"; up to {report['as_of']}" if report["as_of"] else "")
+
+
+def _print_review(console: Console, report: Report) -> None:
+    sections = {
+        "Incidents": (["severity", "attribute", "started", "ended", "summary"], report["incidents"]),
+        "Model versions": (["version", "first", "last"], report["versions"]["seen"]),
+        "Changes of config and baseline": (["time", "action", "details"], list(map(_change, report["changes"]))),
+    }
+    for title, (keys, entries) in sections.items():
+        console.print()
+        console.print(plain(title, "bold") + plain("" if entries else ": none."))
+        if entries:
+            console.print(table_of(keys, ([entry[key] or "open" for key in keys] for entry in entries)))
+    baseline = report["baseline"]
+    source = baseline.get("file") or (baseline["from"] and f"{baseline['from']} to {baseline['until']}")
+    console.print(plain(f"The present baseline is {baseline['state']}" + (f": {source}." if source else ".")))
+    console.print()
+
+
+def _change(change: Report) -> Report:
+    given = ((key, value) for key, value in change.items() if value and key not in ("time", "action"))
+    details = (f"{key}: {', '.join(value) if isinstance(value, list) else value}" for key, value in given)
+    return {**change, "details": "; ".join(details) or "-"}
 
 
 def _worth_a_row(metric: str, by_metric: Mapping[str, Mapping[str, Report]]) -> bool:

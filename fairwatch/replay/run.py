@@ -6,10 +6,13 @@ from typing import Any
 
 import polars as pl
 
+from fairwatch.attribution.case import Case
+from fairwatch.attribution.snapshot import Snapshot, take_snapshot
 from fairwatch.config.model import Model
 from fairwatch.decode.batch import feature_names, stack
 from fairwatch.decode.columns import sensitive_columns
 from fairwatch.decode.logs import Log, OnBytes
+from fairwatch.engine.cases import alert_case, attach_causes
 from fairwatch.engine.monitor import Monitor
 from fairwatch.engine.report import model_report
 from fairwatch.groups.ranking import rank_proxies
@@ -17,6 +20,8 @@ from fairwatch.replay.inputs import OrderedRows
 from fairwatch.replay.references import new_monitor
 
 _RANKED_ROWS = 3000
+# Cases wait, as not every caller asks for a report, but each holds a few thousand rows.
+_MOST_WAITING_CASES = 32
 
 
 @dataclass
@@ -24,10 +29,13 @@ class Replay:
     monitor: Monitor
     timed: bool
     known_rows: dict[str, pl.DataFrame] = field(default_factory=dict)
+    _cases: list[Case] = field(default_factory=list)
+    _snapshots: list[Snapshot] = field(default_factory=list)
 
     def report(self) -> dict[str, Any]:
         model = self.monitor.model
-        report = model_report(self.monitor, windows=self.timed)
+        self._explain()
+        report = model_report(self.monitor, windows=self.timed) | {"snapshots": self._snapshots[::-1]}
         if not self.timed:
             report["notices"].append(
                 f"no row has a {model.columns.time!r}, so there are no windows, baseline period or pages"
@@ -42,6 +50,19 @@ class Replay:
             truth = groups.read_truth(frame)[groups.code_field]
             report["attributes"][name]["proxy_ranking"] = rank_proxies(frame, truth, candidates)
         return report
+
+    def open_cases(self) -> None:
+        """Draws the rows of new alerts, before later rows crowd them out of the sample."""
+        for alert in self.monitor.unexplained:
+            self._cases.append(alert_case(self.monitor, alert))
+            self.monitor.explained = alert.number
+            if len(self._cases) >= _MOST_WAITING_CASES:
+                self._explain()
+
+    def _explain(self) -> None:
+        snapshots, self._cases = list(map(take_snapshot, self._cases)), []
+        attach_causes(self.monitor, snapshots)
+        self._snapshots += snapshots
 
     def keep_known_rows(self, frame: pl.DataFrame) -> None:
         for name, spec in self.monitor.model.attributes.items():
@@ -69,8 +90,10 @@ def replay(
         monitor.tally.add("duplicate", len(admitted.duplicate_lines))
         monitor.add_predictions(admitted)
         result.keep_known_rows(frame)
+        result.open_cases()
         done += frame.height
         if on_rows:
             on_rows(done, len(rows))
     monitor.settle(finished=True, windows=rows.timed)
+    result.open_cases()
     return result

@@ -13,7 +13,7 @@ from fairwatch.decode.columns import attribute_columns, loose
 from fairwatch.decode.values import text_of
 from fairwatch.wire.calls import CallReader, Rows
 from fairwatch.wire.inputs import InputReader
-from fairwatch.wire.limits import MAX_COLUMNS, MAX_VALUES, Unreadable
+from fairwatch.wire.limits import MAX_COLUMNS, MAX_NAME_LENGTH, MAX_VALUES, Unreadable
 from fairwatch.wire.table import Table
 
 _TYPES: dict[frozenset[type], type[pl.DataType]] = {
@@ -22,7 +22,6 @@ _TYPES: dict[frozenset[type], type[pl.DataType]] = {
     frozenset({int}): pl.Int64,
     frozenset({str}): pl.String,
 }
-_MAX_NAME_LENGTH = 500
 
 
 def call_reader(model: Model) -> CallReader:
@@ -44,7 +43,7 @@ class Calls:
         self._table, self._frames = Table(), list[pl.DataFrame]()
         self.values = 0
         self._lines: dict[tuple[str, str, bool], list[int]] = {}
-        self._spellings = {loose(name): name for name in self._roles.values()}
+        self._spellings = {loose(name): name for name in (*attribute_columns(model), *self._roles.values())}
         # A feature such as a credit `score` must not pass for the model's own.
         for role in ("score", "decision", "time"):
             self._spellings[loose(self._roles[role])] = f"request.{self._roles[role]}"
@@ -104,7 +103,7 @@ def call_time(text: str) -> int:
 
 
 def _key(name: str) -> str:
-    return _folded(name) if len(name) <= _MAX_NAME_LENGTH else ""
+    return _folded(name) if len(name) <= MAX_NAME_LENGTH else ""
 
 
 @lru_cache(4 * MAX_COLUMNS)

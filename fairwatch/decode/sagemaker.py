@@ -10,14 +10,14 @@ from fairwatch.decode.calls import Calls, call_reader, call_time
 from fairwatch.decode.values import as_text
 from fairwatch.wire.bodies import Body, from_base64, parse_body
 from fairwatch.wire.calls import CallIds, Rows, row_ids
-from fairwatch.wire.limits import Unreadable
+from fairwatch.wire.limits import Unreadable, check_size
 from fairwatch.wire.table import Table
 from fairwatch.wire.tensors import Tensor
 
 _INPUT, _OUTPUT, _TRUTH = "captureData.endpointInput", "captureData.endpointOutput", "groundTruthData"
 _EVENT_ID, _INFERENCE_ID, _TIME = (f"eventMetadata.{name}" for name in ("eventId", "inferenceId", "inferenceTime"))
 _DATA = [f"{part}.data" for part in (_INPUT, _OUTPUT, _TRUTH)]
-FIELDS = [*_DATA, *(f"{part}.encoding" for part in (_INPUT, _OUTPUT, _TRUTH)), _EVENT_ID, _INFERENCE_ID, _TIME]
+_FIELDS = [*_DATA, *(f"{part}.encoding" for part in (_INPUT, _OUTPUT, _TRUTH)), _EVENT_ID, _INFERENCE_ID, _TIME]
 
 
 def unwrap_sagemaker(raw: Batch, model: Model) -> Batch:
@@ -26,7 +26,7 @@ def unwrap_sagemaker(raw: Batch, model: Model) -> Batch:
     if not (data := [name for name in _DATA if name in names]):
         return raw
     wrapped = raw.frame.select(pl.any_horizontal(pl.col(data).is_not_null())).to_series()
-    records = pl.DataFrame([raw.frame[LINE], *(as_text(raw.frame[name]) for name in FIELDS if name in names)])
+    records = pl.DataFrame([raw.frame[LINE], *(as_text(raw.frame[name]) for name in _FIELDS if name in names)])
     reader, calls = call_reader(model), Calls(model)
     for record in records.filter(wrapped).iter_rows(named=True):
         try:
@@ -60,4 +60,5 @@ def _labels(truth: Body, call: str | None) -> Rows:
     if not labels.values or not labels.is_vector:
         raise Unreadable("no_truth", "`groundTruthData.data` is not one label, or one for each row of the call")
     count = len(labels.values)
+    check_size(count, 1)
     return Rows(Table(count), {"label": labels.values, "id": row_ids(call, count)})

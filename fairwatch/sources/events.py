@@ -14,10 +14,10 @@ from fairwatch.decode.calls import Calls, call_reader, call_time
 from fairwatch.sources.drops import Drops
 from fairwatch.sources.pairing import Half, Pairing, Recent, Side
 from fairwatch.wire import cloudevents
-from fairwatch.wire.bodies import from_base64, parse_body
+from fairwatch.wire.bodies import Body, expanded, from_base64, parse_body
 from fairwatch.wire.calls import CallIds
 from fairwatch.wire.cloudevents import DROPPED, EXCHANGE, PROXY_DROPS, Event, forwarded_header
-from fairwatch.wire.limits import MAX_VALUES, Unreadable
+from fairwatch.wire.limits import MAX_PAYLOAD_BYTES, MAX_VALUES, Unreadable
 
 _SIDES: dict[str, Side] = {
     "org.kubeflow.serving.inference.request": "request",
@@ -51,6 +51,7 @@ class EventReader:
     def configure(self, model: Model) -> None:
         self.model, self._reader = model, call_reader(model)
         self._calls = {kind: Calls(model) for kind in _KINDS}
+        self._parsed_bytes = 0
 
     def read(self, delivery: Delivery) -> Iterator[None]:
         """Pauses whenever so many rows have gathered that `take` is due."""
@@ -69,11 +70,18 @@ class EventReader:
 
     def take(self) -> list[tuple[Kind, Batch]]:
         gathered, self._calls = self._calls, {kind: Calls(self.model) for kind in _KINDS}
+        self._parsed_bytes = 0
         return [(kind, calls.batch()) for kind, calls in gathered.items() if calls]
 
     def _pause_if_full(self) -> Iterator[None]:
-        if self._calls["predictions"].values + self._calls["labels"].values > MAX_VALUES:
+        values = self._calls["predictions"].values + self._calls["labels"].values
+        if values > MAX_VALUES or self._parsed_bytes > MAX_PAYLOAD_BYTES:
             yield
+
+    def _parse(self, data: bytes, may_be_csv: bool = False) -> Body:
+        data = expanded(data)
+        self._parsed_bytes += len(data)
+        return parse_body(data, may_be_csv)
 
     @contextmanager
     def _counting(self, source: str, kind: Kind) -> Iterator[None]:
@@ -126,7 +134,7 @@ class EventReader:
             self.counts["ignored"] += 1  # a metadata or health call
             return
         ids = request.ids if request.ids.stated or not response.ids.stated else response.ids
-        rows = self._reader.prediction(parse_body(request.data), parse_body(response.data), ids)
+        rows = self._reader.prediction(self._parse(request.data), self._parse(response.data), ids)
         # Each node of a Seldon graph logs the same call, which must not count once for each.
         node_is_new = not self._answered.repeats((call, component))
         if self._answered.repeats(call) and node_is_new:
@@ -136,7 +144,7 @@ class EventReader:
 
     def _feedback(self, source: str, data: bytes, ids: CallIds) -> None:
         with self._counting(source, "labels"):
-            self._calls["labels"].add(self._line, self._reader.feedback(parse_body(data), ids))
+            self._calls["labels"].add(self._line, self._reader.feedback(self._parse(data), ids))
             self.counts["feedback"] += 1
 
     def _exchange(self, event: Event, arrival: int) -> None:
@@ -148,7 +156,7 @@ class EventReader:
                 self._feedback("proxy", request, ids)
                 return
             is_csv = "csv" in (forwarded_header(event, "content-type") or "")
-            rows = self._reader.prediction(parse_body(request, is_csv), parse_body(response, is_csv), ids)
+            rows = self._reader.prediction(self._parse(request, is_csv), self._parse(response, is_csv), ids)
             self._calls["predictions"].add(self._line, rows, call_time(time) if (time := get("time")) else arrival)
             self.counts["read"] += 1
 

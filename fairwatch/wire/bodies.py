@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import orjson
 
-from fairwatch.wire.limits import MAX_PAYLOAD_BYTES, Unreadable
+from fairwatch.wire.limits import MAX_PAYLOAD_BYTES, Unreadable, check_size
 
 
 class Body(NamedTuple):
@@ -22,12 +22,12 @@ class Body(NamedTuple):
 
 
 def parse_body(data: bytes, may_be_csv: bool = False) -> Body:
-    """JSON, JSON followed by binary tensors, JSON Lines, or CSV as rows of text; gzipped or not.
+    """JSON, JSON followed by binary tensors, JSON Lines, or CSV as rows of text.
 
     The content decides, since loggers drop or mislabel the headers that would say.
     """
-    data = expanded(data)
     if may_be_csv and not data.lstrip().startswith((b"{", b"[")):
+        check_size(data.count(b"\n"), 1)
         return Body(_csv_rows(data))
     try:
         return Body(orjson.loads(data), data[len(data.rstrip()) :])
@@ -45,6 +45,7 @@ def parse_body(data: bytes, may_be_csv: bool = False) -> Body:
 
 
 def expanded(data: bytes) -> bytes:
+    """KServe's logger does not forward `Content-Encoding`, so gzip is known by its first bytes."""
     if not data.startswith(b"\x1f\x8b"):
         return data
     try:

@@ -6,7 +6,7 @@ from typing import Any
 from fairwatch.config.model import Model
 from fairwatch.wire.bodies import Body
 from fairwatch.wire.inputs import InputReader
-from fairwatch.wire.limits import Unreadable, check_size
+from fairwatch.wire.limits import Unreadable, check_size, repeated
 from fairwatch.wire.outputs import find_outputs, read_outputs
 from fairwatch.wire.paths import at_path
 from fairwatch.wire.table import Table
@@ -56,7 +56,7 @@ class CallReader:
             rows.roles[role] = values
         if name := self.model.columns.version:
             version = _scalar(response.field(name)) or _scalar(response.field("model_version"))
-            rows.roles |= {"version": [version] * features.rows} if version else {}
+            rows.roles |= {"version": repeated(version, features.rows)} if version else {}
         self._identify(rows, request or Body(None), response, ids)
         return rows
 
@@ -66,6 +66,7 @@ class CallReader:
             raise Unreadable("no_truth", "the feedback has no `truth.data`; a reward is not a label")
         truth, names = found
         labels = truth.values
+        check_size(truth.shape[0], len(labels) // truth.shape[0])
         if len(labels) > truth.shape[0]:
             labels = _from_one_hot(truth, self.model.payload.classes or names)
         request, response = Body(body.field("request")), Body(body.field("response"))
@@ -114,7 +115,7 @@ def row_ids(found: Any, rows: int) -> list[str | None]:
         return list(ids)
     if len(ids) != 1:
         raise Unreadable("rows_mismatch", "the call has neither one id nor one for each row")
-    return [ids[0] and f"{ids[0]}:{row}" for row in range(rows)]
+    return [call and f"{call}:{row}" for row, call in enumerate(repeated(ids[0], rows))]
 
 
 def _scalar(value: Any) -> str | None:

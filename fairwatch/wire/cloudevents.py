@@ -6,8 +6,8 @@ from urllib.parse import unquote
 
 import orjson
 
-from fairwatch.wire.bodies import from_base64, parse_body
-from fairwatch.wire.limits import Unreadable
+from fairwatch.wire.bodies import expanded, from_base64, parse_body
+from fairwatch.wire.limits import MAX_ROWS, Unreadable
 
 BATCH_TYPE = "application/cloudevents-batch+json"
 # What `fairwatch proxy` sends: a request with its response, and its counts of those that it had to drop.
@@ -25,7 +25,9 @@ def has_envelope(headers: Mapping[str, str]) -> bool:
 
 
 def envelopes(body: bytes) -> list[Any]:
-    document = parse_body(body).document
+    document = parse_body(expanded(body)).document
+    if isinstance(document, list) and len(document) > MAX_ROWS:
+        raise Unreadable("too_large", f"a batch may have {MAX_ROWS:,} events at most")
     return document if isinstance(document, list) else [document]
 
 

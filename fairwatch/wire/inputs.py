@@ -7,7 +7,7 @@ from typing import Any
 
 from fairwatch.config.payload import Payload
 from fairwatch.wire.bodies import Body
-from fairwatch.wire.limits import Unreadable, check_size
+from fairwatch.wire.limits import Unreadable, check_size, repeated
 from fairwatch.wire.paths import at_path, leaves
 from fairwatch.wire.table import Table
 from fairwatch.wire.tensors import Tensor, parameter, seldon_tensor, texts, v2_tensors
@@ -70,15 +70,18 @@ class InputReader:
                 lists[name] = value
             else:
                 single[name] = [value]
-        if not lists or not (self.payload.names or not single or any(map(self.is_column, lists))):
-            if any(value and isinstance(value[0], dict) for value in lists.values()) and not any(
-                map(self.is_column, single)
-            ):
-                raise Unreadable("no_features", "the request holds a list of objects; name it with `payload.features`")
+        check_size(1, len(single) + len(lists))
+        if not lists:
             return Table(1, single)
+        if not any(map(self.is_column, lists)):
+            nested = any(value and isinstance(value[0], dict) for value in lists.values())
+            if nested and not any(map(self.is_column, single)):
+                raise Unreadable("no_features", "the request holds a list of objects; name it with `payload.features`")
+            if single and not self.payload.names:
+                return Table(1, single)
         table = self._tensors([Tensor.of(name, value) for name, value in lists.items()], columnar=False)
         check_size(table.rows, len(table.columns) + len(single))
-        table.columns = {name: value * table.rows for name, value in single.items()} | table.columns
+        table.columns = {name: repeated(value, table.rows) for name, [value] in single.items()} | table.columns
         return table
 
     def _tensors(self, tensors: list[Tensor], columnar: bool) -> Table:
@@ -107,6 +110,7 @@ def _matrix(tensor: Tensor, names: Sequence[str]) -> Table:
     """The number of names tells whether [4], [1, 4] or [4, 1] is one row or four."""
     if not names:
         return Table(tensor.shape[0])
+    check_size(1, len(names))
     size = len(tensor.values)
     if tensor.is_vector and len(names) in (1, size):
         return Table(size // len(names), dict(zip(names, tensor.columns(len(names)), strict=True)))

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from fairwatch.config.model import Model
 from fairwatch.wire.bodies import Body
-from fairwatch.wire.limits import Unreadable
+from fairwatch.wire.limits import Unreadable, check_size
 from fairwatch.wire.paths import at_path
 from fairwatch.wire.tensors import Tensor, seldon_tensor, v2_tensors
 
@@ -48,7 +48,8 @@ def read_outputs(outputs: Outputs, rows: int, model: Model) -> dict[Role, list[A
         size = len(tensor.values)
         if size == rows and (tensor.is_vector or tensor.shape[0] == rows):
             read[role] = tensor.values
-        elif role == "score" and size > rows and rows in (tensor.shape[0], tensor.is_vector):
+        elif role == "score" and size > rows and (tensor.shape[0] == rows or (rows == 1 and tensor.is_vector)):
+            check_size(rows, size // rows)
             read[role] = _positive_column(tensor, size // rows, outputs.classes, model)
         else:
             raise Unreadable("rows_mismatch", f"the response does not have one {role} for each row of the request")

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from fairwatch.wire.limits import MAX_DEPTH
+from fairwatch.wire.limits import MAX_DEPTH, MAX_NAME_LENGTH
 
 
 def at_path(value: Any, path: str, depth: int = 0) -> Any:
@@ -26,5 +26,5 @@ def leaves(row: dict[str, Any], prefix: str = "", depth: int = 0) -> Iterator[tu
     for key, value in row.items():
         if not isinstance(value, dict):
             yield prefix + key, value
-        elif depth < MAX_DEPTH:
+        elif depth < MAX_DEPTH and len(prefix) + len(key) < MAX_NAME_LENGTH:
             yield from leaves(value, f"{prefix}{key}.", depth + 1)

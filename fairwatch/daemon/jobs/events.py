@@ -77,6 +77,7 @@ class Inbox:
             except Exception as error:
                 log("events error", logging.ERROR, error, model=self.name)
                 self.reader.drops.add("events", "not_stored")
+            self._oldest = None
 
     def _drain(self) -> None:
         moment = now()
@@ -88,7 +89,6 @@ class Inbox:
             for _ in self.reader.read(delivery):
                 self._store()
         self._store()
-        self._oldest = None
         self.reader.pairing.expire(moment)
 
     def _store(self) -> None:

@@ -1,0 +1,171 @@
+import gzip
+import json
+import os
+import socket
+import threading
+from contextlib import contextmanager
+from pathlib import Path
+from subprocess import run
+
+import httpx
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from fairwatch.proxy.watch import MAX_COPIED_BYTES, Watch
+from tests.support.daemon import RunningDaemon, cli, eventually, free_port
+from tests.support.programs import missing
+from tests.support.proxy import SERVED, TRAIN, answers, gaps_both_ways, running, running_proxy
+
+MLSERVER = Path(__file__).parents[2] / ".rigs/mlserver"
+
+
+def message(first_line, body, headers=b""):
+    return b"%s\r\n%sContent-Length: %d\r\n\r\n%s" % (first_line, headers, len(body), body)
+
+
+def post(body, headers=b"", path=b"/predict"):
+    return message(b"POST %s HTTP/1.1" % path, body, headers)
+
+
+def ok(body, headers=b""):
+    return message(b"HTTP/1.1 200 OK", body, headers)
+
+
+class Copies:
+    def __init__(self):
+        self.calls, self.drops = [], []
+        self.drop = self.drops.append
+
+    def copy(self, request, response):
+        self.calls.append((request.body, response.body))
+
+
+CHUNKED = b"\r\nTransfer-Encoding: chunked\r\n\r\n1\r\na\r\n1\r\nb\r\n0\r\n\r\n"
+H2C = b"Connection: Upgrade, HTTP2-Settings\r\nUpgrade: h2c\r\n"
+# What the caller sends, what the server answers, and the calls in that.
+EXCHANGES = [
+    (post(b"in"), ok(b"out"), [(b"in", b"out")]),
+    (b"POST / HTTP/1.1" + CHUNKED, b"HTTP/1.1 200 OK" + CHUNKED, [(b"ab", b"ab")]),
+    (post(b"1") + post(b"2"), ok(b"3") + ok(b"4"), [(b"1", b"3"), (b"2", b"4")]),
+    (post(b"wait", b"Expect: 100-continue\r\n"), b"HTTP/1.1 100 Continue\r\n\r\n" + ok(b"go"), [(b"wait", b"go")]),
+    (post(b"java", H2C), ok(b"declined"), [(b"java", b"declined")]),
+    (b"HEAD / HTTP/1.1\r\n\r\n", b"HTTP/1.1 200 OK\r\nContent-Length: 50\r\n\r\n", []),
+    (b"GET /health HTTP/1.1\r\n\r\n", ok(b"fine"), []),
+    (post(b"bad"), message(b"HTTP/1.1 500 Oops", b"error"), []),
+    (post(b"other", path=b"/admin?x=1"), ok(b"done"), []),
+]
+
+
+@settings(max_examples=150, derandomize=True, deadline=None, database=None)
+@given(st.lists(st.sampled_from(EXCHANGES), max_size=6), st.integers(1, 120))
+def test_calls_are_picked_out_however_the_bytes_are_cut(exchanges, size):
+    copies = Copies()
+    watch = Watch(copies, lambda path: path != "/admin")
+    for sent, answered, _ in exchanges:
+        for feed, data in ((watch.from_caller, sent), (watch.from_server, answered)):
+            for at in range(0, len(data), size):
+                feed(data[at : at + size])
+    assert (copies.calls, copies.drops) == ([call for *_, calls in exchanges for call in calls], [])
+    assert not watch.busy
+
+
+def test_an_answer_without_a_length_ends_with_the_connection_and_a_cut_one_is_no_call():
+    for answer, calls in ((b"HTTP/1.0 200 OK\r\n\r\n0.75", [(b"in", b"0.75")]), (ok(b"0.75")[:-1], [])):
+        copies = Copies()
+        watch = Watch(copies, bool)
+        watch.from_caller(post(b"in"))
+        watch.from_server(answer)
+        watch.server_closed()
+        assert copies.calls == calls
+
+
+@contextmanager
+def scripted_server():
+    """Yields its port, and `exchange`, which checks that bytes pass through a proxy both ways as they are."""
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        listener.settimeout(60)
+
+        def exchange(proxy, sent, answer, meanwhile=lambda: None):
+            with socket.create_connection(("127.0.0.1", proxy.port), 60) as caller, listener.accept()[0] as server:
+                server.settimeout(60)
+                for writer, reader, data in ((caller, server, sent), (server, caller, answer)):
+                    writing = threading.Thread(target=send_and_finish, args=(writer, data))
+                    writing.start()
+                    with reader.makefile("rb") as stream:
+                        assert stream.read() == data
+                    writing.join()
+                    if writer is caller:
+                        meanwhile()
+
+        yield listener.getsockname()[1], exchange
+
+
+def send_and_finish(connection, data):
+    connection.sendall(data)
+    connection.shutdown(socket.SHUT_WR)
+
+
+def test_traffic_passes_unchanged_while_the_daemon_is_down_and_its_calls_arrive_later(tmp_path, monkeypatch):
+    for role in ("write", "read", "admin"):
+        monkeypatch.setenv(f"FAIRWATCH_{role.upper()}_TOKEN", role * 8)
+    payload = {"features": "person", "score": "risk.p", "id_header": "X-Ref"}
+    daemon = RunningDaemon(tmp_path, {"models": {"m": SERVED | {"payload": payload}}})
+    daemon.http.headers["authorization"] = f"Bearer {'read' * 8}"
+    body, answer = b'{"person": {"group": "a"}}', ok(gzip.compress(b'{"risk": {"p": 0.7}}'), b"X-ODD:  Case\r\n")
+    with scripted_server() as (port, exchange), running_proxy(tmp_path, port, daemon.url, "--buffer-mb", "1") as proxy:
+        exchange(proxy, post(body, b"x-ref: first\r\nAuthorization: secret\r\n"), answer)
+        exchange(proxy, post(body + b" " * (2 << 20)), answer)
+        exchange(proxy, post(os.urandom(3 * MAX_COPIED_BYTES)), ok(os.urandom(3 * MAX_COPIED_BYTES)))
+        exchange(proxy, b"\x16\x03\x01 not HTTP", b"nor this")
+        exchange(proxy, post(body), ok(b"<html>"))
+        eventually(lambda: "cannot send to the daemon" in proxy.log.read_text())
+        try:
+            daemon.start().report_with(accepted=1, rejected=1)
+            dropped = daemon.series("fairwatch_dropped_total", source="proxy")
+            assert {item.labels["reason"]: item.value for item in dropped} == dict.fromkeys(
+                ("overloaded", "too_large", "not_http", "not_json"), 1
+            )
+            # A call under way at SIGTERM is finished and copied.
+            exchange(proxy, post(body, b"X-Ref: last\r\n"), answer, meanwhile=proxy.terminate)
+            assert proxy.wait(60) == 0
+            write = {"authorization": f"Bearer {'write' * 8}"}
+            daemon.http.post("/v1/models/m/labels", content="id,label\nfirst,1\nlast,0\n", headers=write)
+            daemon.report_with(accepted=2, labelled=2)
+        finally:
+            daemon.kill()
+
+
+def test_a_model_server_that_is_down_gives_502(tmp_path):
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        port = reserved.getsockname()[1]
+        with running_proxy(tmp_path, port, f"http://127.0.0.1:{port}") as proxy:
+            assert httpx.post(proxy.url, json={}, trust_env=False).status_code == 502
+
+
+def test_an_upstream_that_cannot_be_served_is_refused_clearly():
+    result = cli("proxy", "--model", "m", "--upstream", "https://127.0.0.1:1/predict")
+    assert (result.returncode, "--upstream: expected HOST:PORT" in result.stderr) == (2, True)
+
+
+def test_real_mlserver_through_the_proxy_gives_the_gaps_computed_directly(tmp_path, daemon):
+    if not (MLSERVER / "installed").exists():
+        missing("MLServer is not installed; see .ci/install/40-mlserver.sh")
+    folder, port = tmp_path / "served", free_port()
+    folder.mkdir()
+    run([MLSERVER / "bin/python", "-c", TRAIN], cwd=folder, check=True)
+    ports = {"http_port": port, "grpc_port": free_port(), "metrics_endpoint": None}
+    (folder / "settings.json").write_text(json.dumps({"host": "127.0.0.1", "parallel_workers": 0} | ports))
+    model = {"name": "m", "implementation": "mlserver_sklearn.SKLearnModel", "parameters": {"uri": "model.joblib"}}
+    (folder / "model-settings.json").write_text(json.dumps(model))
+    url, watching = f"http://127.0.0.1:{port}", daemon({"models": {"m": SERVED}})
+    command = [MLSERVER / "bin/mlserver", "start", "."]
+    with (
+        running(command, folder / "log", lambda: answers(f"{url}/v2/models/m/ready"), cwd=folder),
+        running_proxy(tmp_path, port, watching.url) as proxy,
+    ):
+        gaps = gaps_both_ways(watching, proxy.url, url)
+    for measured, direct in gaps.values():
+        assert direct > 0.05
+        assert measured == pytest.approx(direct, abs=1e-6)

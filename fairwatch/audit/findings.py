@@ -33,7 +33,7 @@ def findings(audit: Entry, min_support: int) -> Iterator[dict[str, Any]]:
             text = f"Labels follow the decision, so label rates are not of all rows: {name} has them for {contrast}."
             yield _finding("selective_labels", text)
             break
-    for feature in next(iter(groups.values()), {}).get("features", ()):
+    for feature in next((group["features"] for group in groups.values()), ()):
         missing = {name: group["features"][feature]["missing"] for name, group in groups.items()}
         if contrast := _contrast(missing, _MISSING_DIFFERENCE):
             yield _finding("missing", f"The share of rows without {feature} is {contrast}.", feature)

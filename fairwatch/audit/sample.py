@@ -44,5 +44,5 @@ def weights_of(frame: pl.DataFrame, groups: Groups) -> Array:
         return np.asarray(member.guess, np.float64)
     known = member.codes[:, None] == np.arange(1, len(groups.names) + 1)
     if member.odds is None or not known.any():
-        return known.astype(np.float64)
+        return np.asarray(known, np.float64)
     return np.asarray(known * member.odds[:, None] / member.odds[known.any(1)].mean(), np.float64)

@@ -39,7 +39,8 @@ def check(
     """`against` is the live model's log, and `folds` a column whose values are also checked one by one."""
     model = model.model_copy(update={"features": [folds] if folds else []})
     whole = WholeLog(name, model)
-    scope, findings = Scope(_resolved(metrics, whole, bool(against)), labelled=bool(labels)), []
+    scope = Scope(_resolved(metrics, whole, bool(against)), labelled=bool(labels))
+    findings: list[Finding] = []
     if against:
         reference, live_scope = WholeLog(name, model), replace(scope)
         for frame in reference.read(against, labels):

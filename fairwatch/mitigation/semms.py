@@ -64,7 +64,8 @@ def select(
 ) -> tuple[Array, int]:
     """Each column's sign, and the steps taken. The columns of `z` are standardised; a constant one is all zeros."""
     signs = _start(z, y, max_correlation, min(most, _STARTING_COLUMNS))
-    logits, visited = np.zeros(len(y)), set()
+    logits = np.zeros(len(y))
+    visited: set[bytes] = set()
     effects = Effects(0.0, 0.0, 0.1, 0.5)
     while len(visited) < max_steps and signs.tobytes() not in visited:
         visited.add(signs.tobytes())

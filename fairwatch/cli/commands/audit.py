@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 import typer
 
 from fairwatch.cli.options import ConfigOption, LabelsOption, LogsArgument, ModelOption
+from fairwatch.cli.output import print_json
 
 
 def audit(
@@ -19,8 +20,6 @@ def audit(
     output: Annotated[Literal["table", "json"], typer.Option("--format")] = "table",
 ) -> None:
     """Audit the data: each group's size, labels and missing values, and the features that give it away."""
-    import orjson
-
     from fairwatch.audit import run
     from fairwatch.config.load import load_config
     from fairwatch.render.audit import print_audit
@@ -28,7 +27,7 @@ def audit(
     name, settings = load_config(config).pick(model)
     found = run.audit(name, settings, logs or [], labels or [], reviewed)
     if output == "json":
-        typer.echo(orjson.dumps({"models": {name: found}}, option=orjson.OPT_INDENT_2 | orjson.OPT_SERIALIZE_NUMPY))
+        print_json({"models": {name: found}})
     else:
         print_audit(name, found)
 

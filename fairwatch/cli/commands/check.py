@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 import typer
 
 from fairwatch.cli.options import ConfigOption, LabelsOption, LogsArgument, ModelOption
+from fairwatch.cli.output import print_json
 from fairwatch.common.errors import InputError
 
 
@@ -22,8 +23,6 @@ def check(
     output: Annotated[Literal["table", "json"], typer.Option("--format")] = "table",
 ) -> None:
     """Gate a model on its gaps. Exits 0 on green or yellow, 1 on red, and 3 when inconclusive."""
-    import orjson
-
     from fairwatch.check import run
     from fairwatch.check.junit import junit_xml
     from fairwatch.config.load import load_config
@@ -32,7 +31,7 @@ def check(
     name, settings = load_config(config).pick(model)
     verdict = run.check(name, settings, logs or [], labels or [], against or [], folds, metric or [])
     if output == "json":
-        typer.echo(orjson.dumps(verdict.describe(), option=orjson.OPT_INDENT_2))
+        print_json(verdict.describe())
     else:
         print_verdict(verdict.describe(), verdict.headline)
     if junit:

@@ -1,0 +1,36 @@
+"""How often `fairwatch check` gives each verdict, by the true parity gap and the number of rows. The limit is 0.1."""
+
+import argparse
+from collections import Counter
+from itertools import product
+
+import numpy as np
+import polars as pl
+
+from benchmarks.markdown import print_table
+from fairwatch import load_config
+from fairwatch.check.run import check
+
+STATUSES = ("green", "yellow", "red", "inconclusive")
+CONFIG = {"models": {"m": {"attributes": {"group": {"column": "group"}}}}}
+
+
+def shares(rows, gap, runs):
+    random, verdicts = np.random.default_rng([rows, round(gap * 100)]), Counter()
+    for _ in range(runs):
+        group = random.random(rows) < 0.5
+        log = pl.DataFrame({"group": group, "decision": random.random(rows) < 0.5 - gap * group})
+        verdicts[check(*load_config(CONFIG).pick(None), [log]).status] += 1
+    return [f"{rows:,}", gap, *(f"{verdicts[status] / runs:.1%}" for status in STATUSES)]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--runs", type=int, default=400)
+    runs = parser.parse_args().runs
+    cases = product((100, 1000, 10_000), (0, 0.1, 0.2))
+    print_table(["Rows", "True gap", *STATUSES], (shares(rows, gap, runs) for rows, gap in cases))
+
+
+if __name__ == "__main__":
+    main()

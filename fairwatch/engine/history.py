@@ -12,7 +12,7 @@ from fairwatch.alerts.lines import Lines, limit_for
 from fairwatch.alerts.rules import Scope
 from fairwatch.common.arrays import Array, divide, run_starts
 from fairwatch.common.normal import Z95
-from fairwatch.common.times import DAWN
+from fairwatch.common.times import DAWN, NEVER
 from fairwatch.config.model import Model
 from fairwatch.engine.lanes import Lane
 from fairwatch.engine.monitor import Monitor
@@ -27,6 +27,7 @@ from fairwatch.sums.view import View
 
 # A history goes back this many windows. That of the longest window goes back to the first row.
 WINDOWS_SHOWN = 48
+ALWAYS = (DAWN, NEVER)
 _MOST_POINTS, _FEWEST_POINTS = 120, 8
 _MOST_SUMS = 1_000_000
 _MOST_PAIRS = 200
@@ -78,22 +79,23 @@ class Excerpt:
     everything: Array
 
     @classmethod
-    def of(cls, monitor: Monitor, lane: Lane, window: str) -> "Excerpt":
+    def of(cls, monitor: Monitor, lane: Lane, window: str, period: tuple[int, int] = ALWAYS) -> "Excerpt":
         view, stretches = lane.view, {}
         groups = [monitor.groups[name] for name in view.evidence_of]
         # Segments that were found anew are not those of the older buckets.
         refound = max((each.rescore_from for each in groups if each.changes), default=DAWN)
         for watch in lane.watches:
             scope = lane.scope(monitor.model, monitor.groups, watch.needs_labels)
-            since = max(refound, DAWN if watch.first_seen is None else watch.first_seen)
-            starts, ends = _periods(scope, window, since, monitor.clock.now or 0)
+            since = max(period[0], refound, DAWN if watch.first_seen is None else watch.first_seen)
+            starts, ends = _periods(scope, window, since, period[1], monitor.clock.now or 0)
             frozen = None if any(each.changed for each in groups) else watch.baseline.sums
             sums = view.fitted(view.timeline.between(starts, ends))
             stretches[watch.needs_labels] = Stretch(starts, ends, sums, None if frozen is None else frozen.copy())
         detached = replace(
             view, known_cells=[*view.known_cells], guessed_cells=[*view.guessed_cells], timeline=Timeline()
         )
-        return cls(monitor.model, detached, scope.pairs(), stretches, view.fitted(view.timeline.everything))
+        everything = view.timeline.everything if period == ALWAYS else view.timeline.total(*period)
+        return cls(monitor.model, detached, scope.pairs(), stretches, view.fitted(everything))
 
     def trend(self, rate: Rate, groups: Sequence[str]) -> Trend | None:
         """The first group's rate less the second's; for one crossed cell, its rate less the overall one."""
@@ -132,7 +134,7 @@ class Excerpt:
         )
 
     def calibration_curves(self, all_rows: bool) -> dict[str, Curve]:
-        """Over all rows, or over the window as it stands."""
+        """Over all rows of the period, or over the window as it stands."""
         rate = next((rate for rate in RATES[self.view.channel_set] if rate.metric == "calibration"), None)
         if rate is None or not len(self.pairs):
             return {}
@@ -187,22 +189,23 @@ def _with_interval(measured: Measurement, pair: int, direction: int) -> Array:
     return np.clip(figures, -1 if measured.weighted.signed else 0, 1) if measured.rate.proportion else figures
 
 
-def _periods(scope: Scope, window: str, since: int, clock: int) -> tuple[Array, Array]:
+def _periods(scope: Scope, window: str, since: int, until: int, clock: int) -> tuple[Array, Array]:
     """Periods of whole buckets. Old buckets are merged, so an old period may be longer than the window."""
     calendar, starts = scope.calendar, scope.view.timeline.starts
-    span, until = calendar.windows[window], calendar.open_bucket_end(clock)
-    starts = starts[(starts >= since) & (starts < until)]
-    if not len(starts):
-        return starts, starts
+    span, horizon = calendar.windows[window], calendar.open_bucket_end(clock)
     grains = calendar.needed_grains(clock - starts)
-    ends = np.minimum((starts // grains + 1) * grains, np.append(starts[1:], until))
-    first = int(starts[0])
+    ends = np.minimum((starts // grains + 1) * grains, np.minimum(np.append(starts[1:], horizon), horizon))
+    within = (starts >= since) & (starts < min(until, horizon))
+    starts, ends = starts[within], ends[within]
+    if not len(starts):
+        return starts, ends
+    first, until = int(starts[0]), int(ends[-1])
     if span < max(calendar.windows.values()):
         first = max(first, until - WINDOWS_SHOWN * span)
     points = int(np.clip(_MOST_SUMS // np.prod(scope.view.shape), _FEWEST_POINTS, _MOST_POINTS))
     step = -((first - until) // points)
     # A window that has barely begun to fill is mostly noise, and would set the chart's scale.
-    filled = starts[0] + min(span, ends[-1] - starts[0]) // 4
+    filled = starts[0] + min(span, until - starts[0]) // 4
     shown = ends[ends > max(first, filled)][::-1]
     chosen = shown[run_starts((until - shown) // step)][::-1]
     wanted = np.minimum(calendar.window_start(span, chosen), chosen - step)

@@ -23,6 +23,7 @@ class Briefing:
     before: float | None
     after: float | None
     onset: str | None
+    own_rate: bool  # the figures are one segment's rate, not a gap
     harmed: str | None
     descriptions: dict[str, str]
     alert: Entry | None
@@ -40,6 +41,12 @@ def gravest_first(report: Entry) -> list[Entry]:
 
 def snapshot_id(alert: Entry) -> str:
     return f"alert-{alert['id']}"
+
+
+def alert_of(report: Entry, snapshot: Entry) -> Entry | None:
+    """Alerts are numbered anew when a change of config rebuilds the monitor, so the number alone does not tell."""
+    wanted = snapshot["alert"], snapshot["attribute"], snapshot["taken"]
+    return next((own for own in report["alerts"] if (own["id"], own["attribute"], own["started"]) == wanted), None)
 
 
 def alerts_to_brief(report: Entry) -> list[Entry]:
@@ -71,6 +78,7 @@ def briefing(report: Entry, model: Model, alert: Entry | None, snapshot: Entry |
         before=before,
         after=after,
         onset=subject["onset"],
+        own_rate=subject.get("rule") == "shift",
         harmed=_harmed(model, metric, groups, after),
         descriptions=subject.get("descriptions") or described,
         alert=alert,
@@ -79,7 +87,8 @@ def briefing(report: Entry, model: Model, alert: Entry | None, snapshot: Entry |
 
 
 def briefings(report: Entry, model: Model, snapshots: Mapping[str, Entry]) -> list[Briefing]:
-    return [briefing(report, model, alert, snapshots.get(snapshot_id(alert))) for alert in alerts_to_brief(report)]
+    found = ((alert, snapshots.get(snapshot_id(alert))) for alert in alerts_to_brief(report))
+    return [briefing(report, model, alert, own if own and alert_of(report, own) else None) for alert, own in found]
 
 
 def silence(model: Model, idle: int | None) -> str | None:
@@ -110,7 +119,8 @@ def state_of(report: Entry, silent_for: str | None) -> Finding:
         )
     if report["baseline"]["state"] != "frozen":
         return Finding("grey", "Learning", "The baseline is not complete, so limits can warn but nothing can page.")
-    return Finding("green", "No alerts", "No measured gap is clearly over its alert line or limit.")
+    ended = f" Alerts that have ended: {len(report['alerts']):,}." if report["alerts"] else ""
+    return Finding("green", "No open alert", f"No measured gap is clearly over its alert line or limit.{ended}")
 
 
 def main_gaps(report: Entry, window: str) -> list[Entry]:

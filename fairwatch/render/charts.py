@@ -25,12 +25,11 @@ class Chart:
     drawing: dict[str, Any]
 
 
-def window_for(model: Model, report: Entry, back_to: int | None, attribute: str | None = None) -> str:
-    """The shortest window whose history reaches `back_to`, and whose gaps are not lost in noise.
+def window_for(model: Model, report: Entry, age: int, attribute: str | None = None) -> str:
+    """The shortest window whose history reaches back by `age`, and whose gaps are not lost in noise.
 
     For an incident on one `attribute`, being measurable is enough: a long window would water a fresh change down.
     """
-    age = parse_instant(report["as_of"]) - back_to if back_to and report["as_of"] else 0
     *shorter, longest = sorted(model.windows, key=model.window_spans.__getitem__)
 
     def clear(gap: Entry, steadiest: Entry) -> bool:

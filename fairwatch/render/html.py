@@ -13,9 +13,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from fairwatch.alerts.wording import figure
-from fairwatch.common.times import now
+from fairwatch.common.times import now, parse_instant
 from fairwatch.config.model import Model
-from fairwatch.engine.history import Excerpt
+from fairwatch.engine.history import ALWAYS, Excerpt
 from fairwatch.engine.monitor import Monitor
 from fairwatch.render import briefing, words
 from fairwatch.render.charts import window_for
@@ -53,8 +53,7 @@ class Subject:
         return briefing.briefings(self.report, self.model, self.snapshots)
 
     def briefing_of(self, snapshot: Entry) -> briefing.Briefing:
-        alert = next((alert for alert in self.report["alerts"] if alert["id"] == snapshot["alert"]), None)
-        return briefing.briefing(self.report, self.model, alert, snapshot)
+        return briefing.briefing(self.report, self.model, briefing.alert_of(self.report, snapshot), snapshot)
 
 
 def fleet_page(subjects: Sequence[Subject]) -> str:
@@ -79,8 +78,13 @@ def report_page(reports: Mapping[str, Entry], monitors: Mapping[str, Monitor]) -
     subjects = []
     for name, report in reports.items():
         monitor = monitors[name]
-        window = window_for(monitor.model, report, monitor.lanes[0].watches[0].first_seen)
-        excerpts = [Excerpt.of(monitor, lane, window) for lane in monitor.lanes if not lane.view.by_version]
+        edges = (report.get("period", {}).get(edge) for edge in ("from", "to"))
+        since, until = (parse_instant(edge) if edge else widest for edge, widest in zip(edges, ALWAYS, strict=True))
+        first, last = monitor.lanes[0].watches[0].first_seen or 0, monitor.clock.now or 0
+        window = window_for(monitor.model, report, min(until, last) - max(since, first))
+        excerpts = [
+            Excerpt.of(monitor, lane, window, (since, until)) for lane in monitor.lanes if not lane.view.by_version
+        ]
         snapshots = {snapshot["id"]: snapshot for snapshot in report.get("snapshots", [])}
         subjects.append(Subject(name, monitor.model, report, snapshots, window, excerpts))
     return _render("report", root=None, subjects=subjects)
@@ -124,8 +128,8 @@ def _environment() -> Environment:
         "percent": words.percent,
         "path": lambda text: quote(str(text), safe=""),
         "signed": words.signed,
-        "sentence": words.sentence,
         "when": words.when,
+        "readable_times": words.readable_times,
         "roughly": words.roughly,
         "metric": words.metric_name,
         "crossed": words.crossed_name,

@@ -10,7 +10,7 @@ from fairwatch.gaps.rates import RATES, Rate
 from fairwatch.render.briefing import gravest_first
 from fairwatch.render.charts import MOST_GROUPS_DRAWN, Chart, calibration_chart, gap_chart, rates_chart
 from fairwatch.render.heatmap import HeatMap, heat_map
-from fairwatch.render.words import Entry, metric_name
+from fairwatch.render.words import Entry, metric_name, period_name
 
 ByWindow = dict[str, Entry]
 
@@ -27,6 +27,7 @@ class GroupRow:
 class Panel:
     attribute: str
     window: str
+    periods: dict[str, str]  # each window in words
     details: Entry  # from the report's `attributes`; empty for an intersection
     gaps: dict[str, ByWindow]  # by metric
     versions: dict[str, dict[str, ByWindow]]
@@ -59,6 +60,7 @@ def panel(report: Entry, excerpt: Excerpt, window: str) -> Panel:
     found = Panel(
         attribute=attribute,
         window=window,
+        periods={name: period_name(report, name) for name in (*excerpt.model.windows, "all")},
         details=details,
         gaps=_by_metric(_own(report["gaps"], attribute)),
         versions={version: _by_metric(gaps) for version, gaps in by_version.items()},
@@ -94,7 +96,7 @@ def incident_charts(report: Entry, excerpt: Excerpt, metric: str, groups: Sequen
 
 def _charts(report: Entry, excerpt: Excerpt, found: Panel) -> list[Chart]:
     window = found.window
-    pages, charts, drawn = _pages(report, excerpt), [], list[str]()
+    pages, gap_charts, rate_charts, drawn = _pages(report, excerpt), [], list[Chart](), list[str]()
     paged = next((alert["metric"] for alert in _own(gravest_first(report), found.attribute)), None)
     for rate in sorted(RATES[excerpt.view.channel_set], key=lambda rate: rate.metric != paged):
         if not (gaps := found.gaps.get(rate.metric)):
@@ -104,12 +106,11 @@ def _charts(report: Entry, excerpt: Excerpt, found: Panel) -> list[Chart]:
         alerted = alert["groups"] if alert and alert["rule"] != "shift" else []
         groups = alerted or gaps[window]["groups"] or gaps["all"]["groups"]
         drawn = drawn or _drawn(excerpt, groups, {row.name: row.rows for row in found.groups})
-        if report["as_of"] and (trend := excerpt.trend(rate, groups)):
-            charts.append(gap_chart(rate.metric, replace(trend, largest=None) if alerted else trend, pages))
-            charts += _rates_chart(excerpt, rate, trend, drawn, pages) if len(charts) == 1 else []
-    period = "all rows" if window == "all" else f"last {window}"
-    curves = calibration_chart(excerpt.calibration_curves(window == "all"), drawn, period)
-    return [*charts[:2], curves, *charts[2:]] if curves else charts
+        if (report["as_of"] or "period" in report) and (trend := excerpt.trend(rate, groups)):
+            gap_charts.append(gap_chart(rate.metric, replace(trend, largest=None) if alerted else trend, pages))
+            rate_charts = rate_charts or _rates_chart(excerpt, rate, trend, drawn, pages)
+    curves = calibration_chart(excerpt.calibration_curves(window == "all"), drawn, period_name(report, window))
+    return [*gap_charts[:1], *rate_charts, *filter(None, [curves]), *gap_charts[1:]]
 
 
 def _rates_chart(excerpt: Excerpt, rate: Rate, trend: Trend, drawn: list[str], pages: list[Entry]) -> list[Chart]:

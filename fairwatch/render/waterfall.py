@@ -29,7 +29,7 @@ def waterfall(snapshot: Entry) -> list[Step]:
     before, after = snapshot["before"], snapshot["after"]
     if before is None or after is None:
         return []
-    steps, level = [Step("total", "Gap in the baseline", before, 0, before)], before
+    steps, level = [Step("total", "In the baseline", before, 0, before)], before
     for cause in snapshot["causes"]:
         effect, has_interval = cause["effect"], cause["lower"] is not None and cause["upper"] is not None
         whisker = (level + cause["lower"], level + cause["upper"]) if has_interval else None
@@ -39,7 +39,7 @@ def waterfall(snapshot: Entry) -> list[Step]:
     share = (snapshot["unexplained"] or {}).get("share")
     steps += [
         Step("unexplained", "Unexplained", after - level, level, after, share=share),
-        Step("total", "Gap at the snapshot", after, 0, after),
+        Step("total", "At the snapshot", after, 0, after),
     ]
     reached = [place for step in steps for place in (step.start, step.end, *(step.whisker or ()))]
     low, width = min(reached), max(reached) - min(reached) or 1

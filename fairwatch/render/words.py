@@ -1,5 +1,6 @@
 """The report's terms, for a reader who is not a statistician."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -40,7 +41,12 @@ CAUSES = {
     "model": "The model changed",
     "labels": "The outcomes changed",
 }
-_ACTIONS = {"fix_data": "Fix the data", "rebaseline": "Re-baseline", "none": "Nothing"}
+_ACTIONS = {
+    "fix_data": "Fix the data",
+    "rebaseline": "Re-baseline",
+    "constrain": "Undo or constrain",
+    "none": "Nothing",
+}
 _WEAK_AUC = 0.7
 _SURPRISING_DRIFT = 0.5
 
@@ -56,18 +62,16 @@ def metric_name(metric: str) -> str:
     return METRICS.get(metric, metric)
 
 
+def rate_name(rate: str) -> str:
+    return metric_name({"positive_rate": "demographic_parity", "precision": "predictive_parity"}.get(rate, rate))
+
+
 def action_name(action: str) -> str:
     return _ACTIONS.get(action, action.replace("_", " ").capitalize())
 
 
 def crossed_name(name: str) -> str:
     return name.replace("*", " \N{MULTIPLICATION SIGN} ")
-
-
-def sentence(text: str) -> str:
-    """Only a plain word takes a capital; a column's or a group's name keeps its case."""
-    opening = text[:1].upper() if text.split(" ")[0].isalpha() else text[:1]
-    return opening + text[1:].removesuffix(".") + "."
 
 
 def signed(value: float | None) -> str:
@@ -84,6 +88,17 @@ def percent(share: float | None) -> str:
 def when(instant: str | int) -> str:
     text = format_instant(parse_instant(instant) if isinstance(instant, str) else instant)
     return f"{text[:10]} {text[11:16]} UTC"
+
+
+def readable_times(text: str) -> str:
+    return re.sub(r"(\d{4}-\d\d-\d\d)T(\d\d:\d\d):\d\dZ", r"\1 \2 UTC", text)
+
+
+def period_name(report: Entry, window: str) -> str:
+    """A review narrows the window `all` to its period."""
+    if window != "all":
+        return f"last {window}"
+    return "the period" if any(report.get("period", {}).get(edge) for edge in ("from", "to")) else "all rows"
 
 
 def between(start: str, end: str) -> str:

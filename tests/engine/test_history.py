@@ -63,6 +63,16 @@ def test_calibration_curves_are_the_bins_own_means(flipping):
     assert ((curve.lower < curve.scores) & (curve.scores < curve.upper)).sum() >= 8
 
 
+def test_a_reviews_period_bounds_its_charts():
+    log, period = make_log(6000, per_minute=10), (START * SECOND + 2 * HOUR, START * SECOND + 5 * HOUR)
+    monitor = replay("m", Model(attributes=OBSERVED), [log]).monitor
+    excerpt = Excerpt.of(monitor, monitor.lanes[0], "1h", period)
+    trend = excerpt.trend(PARITY, ["a", "b"])
+    assert (trend.starts[0], trend.ends[-1]) == period
+    lowest = log[1200:3000].filter(pl.col("score") < 0.1, group="a")
+    assert excerpt.calibration_curves(all_rows=True)["a"].outcomes[0] == pytest.approx(lowest["label"].mean())
+
+
 def test_groups_and_bins_with_few_rows_are_withheld():
     log = make_log(3000, per_minute=5).with_columns(
         group=pl.when(pl.col("id") % 200 == 0).then(pl.lit("rare")).otherwise("group"),

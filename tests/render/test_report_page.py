@@ -6,14 +6,15 @@ from html import unescape
 import polars as pl
 import pytest
 
-from fairwatch.common.times import HOUR, MINUTE
+from fairwatch.common.times import HOUR, MINUTE, SECOND
 from fairwatch.config.model import Model
+from fairwatch.engine.review import review
 from fairwatch.render.briefing import briefing, silence, state_of
 from fairwatch.render.heatmap import heat_map
 from fairwatch.render.html import report_page
 from fairwatch.render.waterfall import waterfall
 from fairwatch.replay.run import replay
-from tests.support.logs import LATENT, OBSERVED, PROXY, SAMPLED, gap_of, make_log, report_on, step
+from tests.support.logs import LATENT, OBSERVED, PROXY, SAMPLED, START, gap_of, make_log, report_on, step
 
 REGION = {"region": {"column": "region"}}
 
@@ -21,8 +22,12 @@ REGION = {"region": {"column": "region"}}
 def text_of(log, attributes=OBSERVED, **model):
     result = replay("m", Model(attributes=attributes, **model), [log])
     report = result.report()
-    page = re.sub(r"(?s)<(script|style)\b.*?</\1>", "", report_page({"m": report}, {"m": result.monitor}))
-    return " ".join(unescape(re.sub(r"<[^>]+>", "", page)).split()), report
+    return words_in(report, result.monitor), report
+
+
+def words_in(report, monitor):
+    page = re.sub(r"(?s)<(script|style)\b.*?</\1>", "", report_page({"m": report}, {"m": monitor}))
+    return " ".join(unescape(re.sub(r"<[^>]+>", "", page)).split())
 
 
 @pytest.mark.parametrize(
@@ -72,6 +77,16 @@ def test_who_is_harmed_follows_which_decision_is_favourable(favourable, harmed):
     report = report_on(make_log(9000, gap=step(9000, 5000, 0, 0.3)).drop("label"), **settings)
     page = next(alert for alert in report["alerts"] if alert["severity"] == "page")
     assert briefing(report, Model(attributes=OBSERVED, **settings), page, None).harmed == harmed
+
+
+def test_a_review_names_its_period_and_lists_its_incidents():
+    log = make_log(12_000, gap=step(12_000, 6000, 0, 0.3)).drop("label")
+    monitor = replay("m", Model(attributes=OBSERVED, baseline={"first": "20m"}), [log]).monitor
+    report = review(monitor, [], START * SECOND + 30 * MINUTE, START * SECOND + 50 * MINUTE)
+    text = words_in(report, monitor)
+    assert "2026-01-01 00:30 UTC to 2026-01-01 00:50 UTC Predictions in it4,000" in text
+    assert f"Incidents ▲ Page group: {report['incidents'][-1]['summary']}" in text
+    assert "Gap: positive-decision rate" in text and "All rows" not in text
 
 
 def test_a_model_is_green_only_with_fresh_rows_a_baseline_and_no_waiver():

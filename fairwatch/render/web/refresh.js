@@ -1,4 +1,4 @@
-// Keeps a daemon's page current, and says so when it cannot: an old "No alerts" must not pass for the present.
+// Keeps a daemon's page current, and says so when it cannot: an old "No open alert" must not pass for the present.
 const REFRESH_MS = 30_000;
 
 async function refresh() {

@@ -14,7 +14,14 @@ from fairwatch.client import Client
 from tests.support.daemon import RunningDaemon
 from tests.support.logs import config_for
 
-IMPORT = "import time; began = time.perf_counter(); from fairwatch import Client; print(time.perf_counter() - began)"
+START_UP = """
+from time import perf_counter
+began = perf_counter()
+from fairwatch import Client
+imported = perf_counter()
+Client("http://127.0.0.1:9747", "m")
+print(imported - began, perf_counter() - began)
+"""
 BURST = 200
 
 
@@ -47,8 +54,9 @@ def main():
     parser.add_argument("--rate", type=int, default=10_000, help="calls a second, at most")
     parser.add_argument("--imports", type=int, default=15)
     options = parser.parse_args()
-    seconds = [float(subprocess.check_output([sys.executable, "-c", IMPORT])) for _ in range(options.imports)]
-    print_table(["Import, median ms", "slowest"], [[f"{np.median(seconds) * 1e3:.0f}", f"{max(seconds) * 1e3:.0f}"]])
+    runs = [subprocess.check_output([sys.executable, "-c", START_UP]).split() for _ in range(options.imports)]
+    medians = np.median(np.array(runs, float), axis=0)
+    print_table(["Import, median ms", "with `Client()`"], [[f"{seconds * 1e3:.0f}" for seconds in medians]])
     with tempfile.TemporaryDirectory() as folder:
         daemon = RunningDaemon(Path(folder), config_for())
         try:

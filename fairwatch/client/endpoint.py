@@ -1,8 +1,7 @@
 """One request to the daemon, and what its reply means."""
 
-import ssl
 from dataclasses import dataclass
-from http.client import HTTPConnection, HTTPException, HTTPSConnection
+from functools import partial
 from typing import Literal
 from urllib.parse import quote, unquote, urlsplit
 
@@ -23,14 +22,23 @@ class Reply:
 
 class Endpoint:
     def __init__(self, url: str, model: str, token: str | None, ca_file: str | None, timeout: float) -> None:
+        # These are half of the client's import time. The sender thread must not import them: a fork could cut in.
+        import http.client
+        import ssl
+
         parts = urlsplit(url)
         if parts.scheme not in ("http", "https") or not parts.hostname:
             raise ValueError("the URL must be like http://127.0.0.1:9747")
         token = (unquote(parts.password or "") or token or "").strip()
         if not (token.isascii() and token.isprintable()):
             raise ValueError("the token must be printable ASCII")
-        self._tls = ssl.create_default_context(cafile=ca_file) if parts.scheme == "https" else None
-        self._address, self._timeout = (parts.hostname, parts.port or (443 if self._tls else 80)), timeout
+        self._connection: partial[http.client.HTTPConnection]
+        if parts.scheme == "https":
+            context = ssl.create_default_context(cafile=ca_file)
+            self._connection = partial(http.client.HTTPSConnection, parts.hostname, parts.port or 443, context=context)
+        else:
+            self._connection = partial(http.client.HTTPConnection, parts.hostname, parts.port or 80)
+        self._timeout, self._passing_errors = timeout, (OSError, http.client.HTTPException)
         self._path = f"{parts.path.rstrip('/')}/v1/models/{quote(model, safe='')}"
         self._headers = {"Content-Type": "application/x-ndjson"} | (
             {"Authorization": f"Bearer {token}"} if token else {}
@@ -38,16 +46,12 @@ class Endpoint:
 
     def post(self, kind: Kind, body: bytes) -> Reply:
         """On a connection of its own: requests are rare, and a kept one would go stale, or be shared by a fork."""
-        connection = (
-            HTTPSConnection(*self._address, timeout=self._timeout, context=self._tls)
-            if self._tls
-            else HTTPConnection(*self._address, timeout=self._timeout)
-        )
+        connection = self._connection(timeout=self._timeout)
         try:
             connection.request("POST", f"{self._path}/{kind}", body, self._headers)
             response = connection.getresponse()
             return _understood(response.status, response.read(_LONGEST_REPLY))
-        except (OSError, HTTPException) as error:
+        except self._passing_errors as error:
             return Reply("busy", f"{type(error).__name__}: {error}")
         finally:
             connection.close()

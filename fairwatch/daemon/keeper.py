@@ -21,7 +21,7 @@ from fairwatch.store.database import Database
 from fairwatch.store.documents import Documents
 from fairwatch.store.entries import Operation, RowsEntry, Settle, learned_by, teach
 from fairwatch.store.journal import Journal
-from fairwatch.store.retention import joins_size, trim_joins, trim_rows
+from fairwatch.store.retention import joins_size, trim_joins, trim_rows, trim_sample
 
 # These bound the journal that a restart has to replay.
 _CHECKPOINT_ROWS, _CHECKPOINT_ENTRIES = 500_000, 500
@@ -128,6 +128,7 @@ class Keeper:
         self._checkpoint_after = time.monotonic() + _RETRY_SECONDS
         monitor, idle = self.monitor, self._idle("predictions")
         monitor.joins.expire_early(now() - monitor.model.keeps("joins"))
+        trim_sample(monitor, idle)
         cut = trim_joins(monitor, idle)
         with self.database.transaction():
             save_monitor(self.database, monitor)

@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import chain
 
 import numpy as np
 import polars as pl
@@ -48,6 +49,7 @@ def rebuild(monitor: Monitor, model: Model, plan: Plan, journal: Journal) -> lis
     made = {_identity(lane): lane for lane in fresh.lanes if _identity(lane) not in kept} if fresh else {}
     plan.rebuilt = list(dict.fromkeys(lane.view.attribute for lane in made.values()))
     if fresh:
+        monitor.versions, monitor.versions_seen = fresh.versions, fresh.versions_seen | monitor.versions_seen
         _take_records(monitor, fresh, plan, touched, journal)
         monitor.changes_signalled = {
             name: time for name, time in monitor.changes_signalled.items() if name not in touched
@@ -88,6 +90,7 @@ def _replayed(monitor: Monitor, model: Model, plan: Plan, touched: set[str], jou
     fresh = new_monitor(monitor.name, model)
     fresh.groups |= {name: copy.deepcopy(monitor.groups[name]) for name in set(model.attributes) - touched}
     fresh.versions = copy.deepcopy(monitor.versions)
+    fresh.explained = NEVER  # its alerts are only read for what holds now, so they need no rows kept
     if monitor.model.baseline.first == model.baseline.first:
         _keep_chosen_baselines(monitor, fresh, plan)
     names = {loose(name): name for name in attribute_columns(model)}
@@ -148,7 +151,7 @@ def _take_records(monitor: Monitor, fresh: Monitor, plan: Plan, touched: set[str
         joins.early.append(records)
     joins.count_waiting()
     if plan.everything:
-        joins.predictions = fresh.joins.predictions
+        joins.predictions, monitor.sample = fresh.joins.predictions, fresh.sample
         if plan.new_labels or plan.new_outputs:
             monitor.tally.counts["labelled"] = fresh.tally["labelled"]
         return
@@ -161,17 +164,27 @@ def _take_records(monitor: Monitor, fresh: Monitor, plan: Plan, touched: set[str
         write_runs(journal.database, monitor)
     for records in fresh.joins.predictions.scan():
         joins.predictions.append(take(records, ~old.holds(records[KEY], records[TIME])))
+    # Rows without an id have no record, but most of them are in both samples.
+    drawn = (
+        {name: part[name] for name in part if name in (KEY, TIME) or _is_of(name, touched)}
+        for part in fresh.sample.parts
+    )
+    monitor.sample.regroup(touched, chain(drawn, joins.predictions.scan()))
+
+
+def _is_of(column: str, attributes: set[str]) -> bool:
+    return column.partition("/")[2] in attributes
 
 
 def _patched(old: Ledger, fresh: Ledger, touched: set[str], new_labels: bool) -> Iterator[Records]:
     """The old records, with the touched attributes' columns from the fresh ones, or empty where there is none."""
     for records in old.scan():
-        patched = {name: values for name, values in records.items() if name.partition("/")[2] not in touched}
+        patched = {name: values for name, values in records.items() if not _is_of(name, touched)}
         if new_labels:
             patched[LABEL] = np.full(length(records), np.nan)
         rows, found = fresh.latest(records[KEY])
         for name, values in found.items():
-            if name.partition("/")[2] in touched:
+            if _is_of(name, touched):
                 patched[name] = np.zeros((length(records), *values.shape[1:]), values.dtype)
                 patched[name][rows] = values
         yield patched

@@ -11,22 +11,17 @@ import numpy as np
 import polars as pl
 
 from fairwatch.common.arrays import Array
-from fairwatch.common.errors import InputError
 from fairwatch.config.sources import Kind
 from fairwatch.decode.batch import LINE, Batch, Fault
 from fairwatch.decode.columns import Wanted
 from fairwatch.decode.jsonl import JsonLines
+from fairwatch.decode.limits import check_body
 from fairwatch.decode.streams import read_stream
 
 _SMALL_BODY = 1 << 16
 _SHOWN_PROBLEMS = 10
-MAX_EXPANDED_BYTES = 256 << 20
 _BYTES_PER_VALUE = 8
 Receipt = dict[str, Any]
-
-
-class TooLarge(InputError):
-    """A body is past a stated limit."""
 
 
 @dataclass
@@ -71,12 +66,10 @@ class Gathered:
         offsets = np.arange(len(submissions) + 1) << 40
         parts, size = [], 0
         for item, offset in zip(submissions, offsets, strict=False):
-            for batch, expanded in _read(item, wanted):
-                parts.append(_shifted(batch, int(offset)))
-                if (size := size + expanded) > MAX_EXPANDED_BYTES:
-                    raise TooLarge(
-                        f"a body may expand to {MAX_EXPANDED_BYTES >> 20} MB at most; send the rows in several requests"
-                    )
+            # Bodies that are too large only together are offered again one by one.
+            check_body(size)
+            own = [_shifted(batch, int(offset)) for batch in _read(item, wanted)]
+            parts, size = parts + own, size + sum(map(_bytes_in_memory, own))
         return cls(submissions, Batch.joined(parts or [Batch.of_objects([], [])]), offsets)
 
     def faults_by_submission(self, faults: list[Fault]) -> list[list[Fault]]:
@@ -116,16 +109,19 @@ class Gathered:
         return np.searchsorted(self.offsets, lines) - 1
 
 
-def _read(submission: Submission, wanted: Wanted) -> Iterator[tuple[Batch, int]]:
-    """Each chunk, with its size as text or in memory, whichever is larger. A source bounds its own batches."""
+def _read(submission: Submission, wanted: Wanted) -> Iterator[Batch]:
     if isinstance(submission.content, Batch):
-        yield submission.content, 0
+        yield submission.content
         return
-    done = 0
-    for batch, position in read_stream(io.BytesIO(submission.content), wanted):
-        held = max(int(batch.frame.estimated_size()), _BYTES_PER_VALUE * batch.frame.height * batch.frame.width)
-        yield batch, max(position.offset - done, held + _BYTES_PER_VALUE * len(batch.rejected_lines))
-        done = position.offset
+    size = 0
+    for batch, _ in read_stream(io.BytesIO(submission.content), wanted):
+        check_body(size := size + _bytes_in_memory(batch))
+        yield batch
+
+
+def _bytes_in_memory(batch: Batch) -> int:
+    """A short or empty value takes far more room in a frame than in a body."""
+    return max(int(batch.frame.estimated_size()), _BYTES_PER_VALUE * batch.frame.height * batch.frame.width)
 
 
 def _shifted(batch: Batch, offset: int) -> Batch:

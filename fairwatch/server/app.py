@@ -8,12 +8,12 @@ from fairwatch.common.errors import FairwatchError
 from fairwatch.common.plugins import modules_in
 from fairwatch.daemon.daemon import Daemon
 from fairwatch.daemon.keeper import EngineFailure
-from fairwatch.daemon.submissions import TooLarge
 from fairwatch.daemon.worker import Overloaded, Unavailable
+from fairwatch.decode.limits import TooLargeError
 from fairwatch.server import routes
 from fairwatch.server.requests import Json
 
-_STATUS: dict[type, int] = {TooLarge: 413, Overloaded: 429, EngineFailure: 500, Unavailable: 503}
+_STATUS: dict[type, int] = {TooLargeError: 413, Overloaded: 429, EngineFailure: 500, Unavailable: 503}
 
 
 def create_app(daemon: Daemon) -> Starlette:

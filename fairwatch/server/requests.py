@@ -10,8 +10,8 @@ from starlette.responses import JSONResponse
 
 from fairwatch.daemon.daemon import Daemon
 from fairwatch.daemon.keeper import Keeper
-from fairwatch.daemon.submissions import TooLarge
 from fairwatch.daemon.worker import MAX_QUEUED_BYTES, Overloaded
+from fairwatch.decode.limits import TooLargeError
 
 MAX_BODY_BYTES = 64 << 20
 _BODY_SECONDS = 120
@@ -59,4 +59,4 @@ async def body_of(request: Request) -> bytes:
 
 def _refuse_past_limit(size: int) -> None:
     if size > MAX_BODY_BYTES:
-        raise TooLarge(f"a body may be {MAX_BODY_BYTES >> 20} MB at most; send the rows in several requests")
+        raise TooLargeError(f"a body may be {MAX_BODY_BYTES >> 20} MB at most; send the rows in several requests")

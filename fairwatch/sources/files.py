@@ -1,35 +1,29 @@
 """Follows the files that match a glob, through growth, rotation and restarts."""
 
 import glob
-import gzip
-import hashlib
 import os
+import re
 import time
 import uuid
-import zlib
-from collections.abc import Iterator
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import IO, Any, cast
+from stat import S_ISREG
+from typing import IO, Any
 
 from fairwatch.common.errors import InputError
 from fairwatch.decode.batch import Batch
 from fairwatch.decode.columns import Wanted
-from fairwatch.decode.streams import START, Position, is_text, read_stream
+from fairwatch.decode.limits import GZIP_ERRORS
+from fairwatch.decode.streams import START, Position, read_stream
+from fairwatch.sources.bookmarks import Bookmark, Content
 
-_PRINT_BYTES = 1024
-# A last line with no line break is taken as whole once the file has been still for this long.
-_FINISHED_SECONDS = 60
-
-
-@dataclass
-class Bookmark:
-    """How far some content has been read. A file is known by its content, since rotation renames, copies and zips."""
-
-    offset: int
-    line: int
-    fingerprint: str
-    inode: int
+# Nothing shows whether a CSV's last line is whole when it lacks its line break. It is taken to be once the file has
+# been still for this long: briefly for an export, and far longer for a log, whose writer may be buffering the rest.
+_STILL_EXPORT_SECONDS, _STILL_LOG_SECONDS = 60, 24 * 3600
+# app.jsonl.1, app.jsonl.2.gz, app.jsonl-20270131, app.jsonl.gz
+_ROTATED = re.compile(r"(.+?)(?:[.-]\d[\d_-]*(?:\.gz)?|\.gz)")
 
 
 @dataclass
@@ -40,88 +34,105 @@ class Chunk:
     bookmark: dict[str, Any]
 
 
+@dataclass
+class _Visit:
+    """A file as it was when it was last read."""
+
+    state: tuple[int, ...]
+    keys: list[str]  # its bookmarks
+    again: float = float("inf")  # when to look for a last line, even if nothing has changed
+
+
 class FileFollower:
     def __init__(self, pattern: Path, wanted: Wanted, bookmarks: dict[str, dict[str, Any]]) -> None:
         self.pattern, self.wanted = pattern, wanted
         self.bookmarks = {key: Bookmark(**fields) for key, fields in bookmarks.items()}
         self.errors: dict[Path, str] = {}
         self.matched = 0
-        self._done: dict[Path, tuple[int, int, int, bool]] = {}
+        self._visits: dict[Path, _Visit] = {}
 
-    def poll(self) -> Iterator[Chunk]:
-        """New rows, oldest file first. Asking for the next chunk says that the last one has been stored."""
-        files = self._files()
-        self._done = {path: self._done[path] for path in files if path in self._done}
-        self.errors = {path: self.errors[path] for path in files if path in self.errors}
-        for path, (status, named) in sorted(files.items(), key=lambda item: (item[1][0].st_mtime_ns, item[0])):
-            growing = time.time() - status.st_mtime < _FINISHED_SECONDS
-            state = (status.st_ino, status.st_size, status.st_mtime_ns, growing)
-            if self._done.get(path) == state:
+    @property
+    def keys_in_use(self) -> set[str]:
+        return {key for visit in self._visits.values() for key in visit.keys}
+
+    def poll(self, store: Callable[[Chunk], None]) -> None:
+        """Hands on new rows, oldest file first. `store` returns once they are safe, or raises to end the poll."""
+        named = {Path(path) for path in glob.glob(str(self.pattern), recursive=True)}  # noqa: PTH207
+        files, self.matched = self._with_rotated(named), len(named)
+        self._visits = {path: visit for path, visit in self._visits.items() if path in files}
+        self.errors = {path: cause for path, cause in self.errors.items() if path in files}
+        for path, status in sorted(files.items(), key=lambda item: (item[1].st_mtime_ns, item[0] in named, item[0])):
+            state, last = (status.st_ino, status.st_size, status.st_ctime_ns), self._visits.get(path)
+            if last and last.state == state and time.time() < last.again:
                 continue
+            visit = _Visit(state, last.keys if last else [])
             try:
-                with path.open("rb") as stream:
-                    yield from self._read(path, stream, named, growing)
+                with path.open("rb") as stream, path.open("rb") as second:
+                    # A rotation since the listing may have put an older file ahead of this one.
+                    if {os.fstat(file.fileno()).st_ino for file in (stream, second)} != {status.st_ino}:
+                        return
+                    self._read(path, stream, Content(second), path in named, visit, store)
                 self.errors.pop(path, None)
-            except (InputError, OSError, EOFError, zlib.error) as error:
-                self.errors[path] = getattr(error, "strerror", None) or str(error)
-            self._done[path] = state
+            except FileNotFoundError:
+                return
+            except (InputError, *GZIP_ERRORS, OSError) as error:
+                self.errors = self.errors | {path: getattr(error, "strerror", None) or str(error)}
+                if getattr(error, "errno", None):
+                    visit.again = 0
+            self._visits[path] = visit
 
-    def _files(self) -> dict[Path, tuple[os.stat_result, bool]]:
-        """The files that match, and those beside them that were being read when rotation renamed them."""
-        named = [Path(path) for path in glob.glob(str(self.pattern), recursive=True)]  # noqa: PTH207
-        self.matched = len(named)
-        inodes = {mark.inode for mark in self.bookmarks.values()}
-        others = [
-            path
-            for folder in {self.pattern.parent, *(path.parent for path in named)}
-            for path in self._beside(folder, inodes)
-        ]
-        files = {}
-        for path in (*others, *named):
-            try:
-                if path.is_file():
-                    files[path] = (path.stat(), path in named)
-            except OSError:
-                continue
+    def _with_rotated(self, named: set[Path]) -> dict[Path, os.stat_result]:
+        """The files that match, and those beside them that rotation made of a file that was being read."""
+        inodes, names = {mark.inode for mark in self.bookmarks.values()}, {m.name for m in self.bookmarks.values()}
+        paths, files = set(named), {}
+        for folder in {self.pattern.parent, *(path.parent for path in named)}:
+            with suppress(OSError), os.scandir(folder) as entries:
+                paths |= {Path(item.path) for item in entries if item.inode() in inodes or _origin(item.name) in names}
+        for path in paths:
+            with suppress(OSError):
+                if S_ISREG((status := path.stat()).st_mode):
+                    files[path] = status
         return files
 
-    def _beside(self, folder: Path, inodes: set[int]) -> list[Path]:
-        try:
-            with os.scandir(folder) as entries:
-                return [Path(entry.path) for entry in entries if entry.inode() in inodes]
-        except OSError:
-            return []
-
-    def _read(self, path: Path, stream: IO[bytes], named: bool, growing: bool) -> Iterator[Chunk]:
-        inode = os.fstat(stream.fileno()).st_ino
-        with path.open("rb") as second:
-            content = _Content(second)
-            marks = sorted(self.bookmarks.items(), key=lambda item: (item[1].inode != inode, -item[1].offset))
-            key, mark = next(
-                ((key, mark) for key, mark in marks if content.fingerprint(mark.offset) == mark.fingerprint),
-                (None, None),
-            )
-            if mark is None and not named:
+    def _read(
+        self,
+        path: Path,
+        stream: IO[bytes],
+        content: Content,
+        named: bool,
+        visit: _Visit,
+        store: Callable[[Chunk], None],
+    ) -> None:
+        status, alike = content.status, content.alike(self.bookmarks)
+        continued = {key: mark for key, mark in alike.items() if content.continues(mark)}
+        ahead = [key for key, mark in alike.items() if key not in continued and content.is_earlier_copy(mark)]
+        visit.keys = [*continued, *ahead]
+        mark = max(continued.values(), key=lambda mark: mark.offset, default=None)
+        if ahead or not (mark or named or self._was_missed(path, status)):
+            return
+        # A copy gets a bookmark of its own, so that the original's still fits the original.
+        key = next((key for key, own in continued.items() if own.inode == status.st_ino), uuid.uuid4().hex)
+        name = mark.name if mark else path.name if named else _origin(path.name) or path.name
+        grew = bool(mark and (mark.grew or mark.modified != status.st_mtime_ns))
+        still = _STILL_LOG_SECONDS if grew and named else _STILL_EXPORT_SECONDS
+        # A line of JSON shows by itself whether it is whole, and gzip whether its file is.
+        growing = not content.zipped and ((content.is_json_lines and named) or time.time() < status.st_mtime + still)
+        if growing and time.time() < status.st_mtime + still:
+            visit.again = status.st_mtime + still
+        start = Position(mark.offset, mark.line) if mark else START
+        for batch, position in read_stream(stream, self.wanted, start, growing):
+            mark = content.mark(position.offset, position.line, name, grew)
+            if content.was_rewritten():
                 return
-            key = key or uuid.uuid4().hex
-            start = Position(mark.offset, mark.line) if mark else START
-            for batch, position in read_stream(stream, self.wanted, start, growing):
-                mark = Bookmark(position.offset, position.line, content.fingerprint(position.offset), inode)
-                yield Chunk(path, batch, key, asdict(mark))
-                self.bookmarks[key] = mark
+            store(Chunk(path, batch, key, asdict(mark)))
+            self.bookmarks[key], visit.keys = mark, [*continued, key]
+
+    def _was_missed(self, path: Path, status: os.stat_result) -> bool:
+        """Whether a file came and was rotated away between two reads, as while the daemon was down."""
+        read = [mark.modified for mark in self.bookmarks.values() if mark.name == _origin(path.name)]
+        return bool(read) and status.st_mtime_ns > max(read)
 
 
-class _Content:
-    def __init__(self, file: IO[bytes]) -> None:
-        zipped = file.read(2) == b"\x1f\x8b"
-        file.seek(0)
-        self._stream = cast(IO[bytes], gzip.GzipFile(fileobj=file)) if zipped else file
-        self._head = self._stream.read(_PRINT_BYTES)
-        self._size = os.fstat(file.fileno()).st_size
-
-    def fingerprint(self, offset: int) -> str:
-        """Of text: the first bytes and those before `offset`. Other formats are written whole, so their size serves."""
-        if not is_text(self._head):
-            return hashlib.sha256(self._head + str(self._size).encode()).hexdigest()
-        self._stream.seek(max(offset - _PRINT_BYTES, 0))
-        return hashlib.sha256(self._head[:offset] + self._stream.read(min(offset, _PRINT_BYTES))).hexdigest()
+def _origin(name: str) -> str | None:
+    found = _ROTATED.fullmatch(name)
+    return found[1] if found else None

@@ -1,6 +1,7 @@
 """Small JSON documents, by model, kind and key: source positions, and whatever else must commit with the rows."""
 
 import zlib
+from collections.abc import Iterable
 from typing import Any
 
 import orjson
@@ -31,6 +32,11 @@ class Documents:
 
     def delete(self, key: str) -> None:
         self._sql.execute(f"DELETE {_MINE} AND key = ?", (*self._scope, key))
+
+    def renew(self, keys: Iterable[str]) -> None:
+        """Counts them as written now."""
+        rows = ((now(), *self._scope, key) for key in keys)
+        self._sql.executemany("UPDATE documents SET time = ? WHERE model = ? AND kind = ? AND key = ?", rows)
 
     def expire(self, written_before: int) -> None:
         self._sql.execute(f"DELETE {_MINE} AND time < ?", (*self._scope, written_before))

@@ -1,7 +1,10 @@
 """Keeps a model's stored rows and join records within their ages and its disk budget."""
 
+from dataclasses import replace
+
 from fairwatch.common.times import DAY, SECOND
 from fairwatch.engine.monitor import Monitor
+from fairwatch.engine.sampling import needs_of
 from fairwatch.store.journal import Journal
 
 # Rows and records go in batches, so one may outstay its retention by this part of it.
@@ -15,6 +18,16 @@ def trim_joins(monitor: Monitor, idle: int) -> bool:
     joins, kept, budget = monitor.joins, monitor.model.keeps("joins"), monitor.model.retention.disk
     joins.predictions.purge((monitor.clock.now or 0) + idle - kept, kept // _SLACK)
     return joins.predictions.shrink_to(budget - budget // _LEAST_FOR_ROWS)
+
+
+def trim_sample(monitor: Monitor, idle: int) -> None:
+    """The attribution sample thins itself as rows come, so this is for when none do."""
+    if idle > monitor.model.keeps("rows") // _SLACK and monitor.clock.now is not None:
+        waiting = [alert.signal for alert in monitor.unexplained]
+        needs = needs_of(
+            monitor.model, monitor.lanes, monitor.sampled_fields, waiting, monitor.draw_size, monitor.clock.now
+        )
+        monitor.sample.thin(replace(needs, retention=needs.retention - idle))
 
 
 def trim_rows(journal: Journal, monitor: Monitor, clock: int, idle: int) -> bool:

@@ -1,10 +1,12 @@
 """The real daemon and command line, as subprocesses."""
 
 import json
+import signal
 import socket
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import httpx
 import yaml
@@ -49,11 +51,32 @@ class RunningDaemon:
     def configure(self, config):
         self.config_path = write_config(self.folder, {"listen": f"127.0.0.1:{self.port}"} | config)
 
-    def start(self):
+    def launch(self):
         with self.log_path.open("a") as log:
             self.process = subprocess.Popen([*COMMAND, "run", "-c", self.config_path], stderr=log)
+
+    def start(self):
+        self.launch()
         eventually(self._ready)
         return self
+
+    def reload(self, config=None):
+        """Returns the log line that says how it went."""
+        if config:
+            self.configure(config)
+        seen = len(self.log())
+        self.process.send_signal(signal.SIGHUP)
+        return eventually(lambda: [line for line in self.log()[seen:] if line["event"].endswith("reloaded")])[0]
+
+    def close(self):
+        if self.process:
+            self.kill()
+        self.http.close()
+
+    def memory(self):
+        """In MB, by the names in /proc."""
+        lines = Path(f"/proc/{self.process.pid}/status").read_text().splitlines()
+        return {line.split(":")[0]: int(line.split()[1]) >> 10 for line in lines if line.endswith("kB")}
 
     def stop(self):
         self.process.terminate()

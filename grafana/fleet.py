@@ -60,7 +60,8 @@ def build() -> Dashboard:
             "Predictions",
             "Accepted rows a second.",
             {
-                "{{model}}": f'sum by (model) (rate(fairwatch_rows_total{{{MODELS}, outcome="accepted"}}[$__rate_interval]))'
+                "{{model}}": "sum by (model) "
+                f'(rate(fairwatch_rows_total{{{MODELS}, outcome="accepted"}}[$__rate_interval]))'
             },
             "rowsps",
         ),

@@ -11,6 +11,8 @@ RULES_FILE = Path(__file__).with_name("rules.yml")
 DAEMON = "job, namespace"
 MODEL = f"{DAEMON}, model"
 UP = 'up{job=~".*fairwatch.*"}'
+# Events that are repeated, or from a component that is not watched, are no loss.
+LOSSES = 'fairwatch_dropped_total{reason!~"duplicate|other_component"}'
 # How long an open alert outlives a daemon that cannot be scraped.
 HOLD = "6h"
 
@@ -106,7 +108,7 @@ MONITOR = [
     ),
     health(
         "FairwatchDroppingRows",
-        f"{growth('fairwatch_dropped_total', '30m', f'{MODEL}, source, reason')} > 0",
+        f"{growth(LOSSES, '30m', f'{MODEL}, source, reason')} > 0",
         "5m",
         "traffic from {{ $labels.source }} is dropped ({{ $labels.reason }}).",
     ),
@@ -128,6 +130,12 @@ MONITOR = [
         f"max by ({MODEL}, source) (fairwatch_source_unreadable_files) > 0",
         "15m",
         "files of {{ $labels.source }} cannot be read.",
+    ),
+    health(
+        "FairwatchKafkaDisconnected",
+        f"min by ({MODEL}, topic) (fairwatch_kafka_up) == 0",
+        "10m",
+        "the Kafka topic {{ $labels.topic }} cannot be read.",
     ),
     health(
         "FairwatchKafkaLag",

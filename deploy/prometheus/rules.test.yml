@@ -83,8 +83,11 @@ tests:
       - {series: 'fairwatch_rows_total{model="healthy",outcome="labelled"}', values: 0+100x80}
       - {series: 'fairwatch_labels_waiting{model="healthy"}', values: 0+1x80}
       - {series: 'fairwatch_dropped_total{job="fairwatch",model="healthy"}', values: 9x80}
+      - {series: 'fairwatch_dropped_total{job="fairwatch",model="healthy",reason="duplicate"}', values: 0+1x80}
       - {series: 'fairwatch_source_unreadable_files{model="healthy"}', values: 0x80}
       - {series: 'fairwatch_kafka_lag{model="healthy"}', values: 500000x50 10 500000x30}
+      - {series: 'fairwatch_kafka_up{model="healthy"}', values: 1x65 0x15}
+      - {series: 'fairwatch_kafka_up{model="cut-off"}', values: 0x80}
       - {series: 'fairwatch_retrain_failed{model="healthy"}', values: 0x80}
       - {series: 'fairwatch_last_arrival_timestamp_seconds{model="silent",kind="predictions"}', values: 0x80}
       - {series: 'fairwatch_rows_total{model="never",outcome="accepted"}', values: 0x80}
@@ -109,6 +112,7 @@ tests:
           - {labels: '{alertname="FairwatchDroppingRows",model="one-burst"}', value: 1}
           - {labels: '{alertname="FairwatchLabelsNotJoining",model="unjoined"}', value: 1}
           - {labels: '{alertname="FairwatchSourceUnreadable",model="unreadable"}', value: 1}
+          - {labels: '{alertname="FairwatchKafkaDisconnected",model="cut-off"}', value: 1}
           - {labels: '{alertname="FairwatchKafkaLag",model="lagging"}', value: 1}
           - {labels: '{alertname="FairwatchRetrainFailed",model="retraining"}', value: 1}
 

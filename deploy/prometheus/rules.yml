@@ -125,8 +125,8 @@ groups:
   - alert: FairwatchDroppingRows
     expr: |-
       sum by (job, namespace, model, source, reason) (
-        ((fairwatch_dropped_total unless last_over_time(fairwatch_dropped_total[1d] offset 30m)) and on (job, instance) up{job=~".*fairwatch.*"} offset 30m == 1)
-        or increase(fairwatch_dropped_total[30m])
+        ((fairwatch_dropped_total{reason!~"duplicate|other_component"} unless last_over_time(fairwatch_dropped_total{reason!~"duplicate|other_component"}[1d] offset 30m)) and on (job, instance) up{job=~".*fairwatch.*"} offset 30m == 1)
+        or increase(fairwatch_dropped_total{reason!~"duplicate|other_component"}[30m])
       ) > 0
     for: 5m
     labels:
@@ -182,6 +182,19 @@ groups:
       runbook_url: '{{ $s := printf `fairwatch_model_info{job=%q,namespace=%q}` $labels.job $labels.namespace }}{{
         with printf `%s or on () last_over_time(%s[1d])` $s $s | query }}{{ . | first | label "runbook" }}{{ else
         }}docs/runbook.md{{ end }}#fairwatchsourceunreadable'
+  - alert: FairwatchKafkaDisconnected
+    expr: min by (job, namespace, model, topic) (fairwatch_kafka_up) == 0
+    for: 10m
+    labels:
+      severity: warning
+    annotations:
+      summary: '{{ $labels.model }}: the Kafka topic {{ $labels.topic }} cannot be read.'
+      model_url: '{{ $s := printf `fairwatch_model_info{job=%q,namespace=%q,model=%q}` $labels.job $labels.namespace
+        $labels.model }}{{ with printf `%s or on () last_over_time(%s[1d])` $s $s | query }}{{ . | first | label
+        "url" }}{{ else }}{{ end }}'
+      runbook_url: '{{ $s := printf `fairwatch_model_info{job=%q,namespace=%q}` $labels.job $labels.namespace }}{{
+        with printf `%s or on () last_over_time(%s[1d])` $s $s | query }}{{ . | first | label "runbook" }}{{ else
+        }}docs/runbook.md{{ end }}#fairwatchkafkadisconnected'
   - alert: FairwatchKafkaLag
     expr: sum by (job, namespace, model, topic) (fairwatch_kafka_lag) > 100000
     for: 30m

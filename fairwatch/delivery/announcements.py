@@ -53,8 +53,8 @@ class Announcer:
     def __init__(self, config: Config, model: str, alerts: list[Alert]) -> None:
         self.config, self.model = config, model
         self.headlines: dict[str, str] = {}
-        # Pages from before a restart have had their wait.
-        self._held_until = {alert["id"]: 0.0 for alert in alerts if alert["severity"] == "page"}
+        # Alerts from before a restart have had their wait.
+        self._held_until = {_occasion(alert): 0.0 for alert in alerts}
 
     @staticmethod
     def leading(alerts: list[Alert]) -> list[Alert]:
@@ -64,11 +64,11 @@ class Announcer:
         return [*ended.values(), *opened.values()]
 
     def is_held(self, alert: Alert) -> bool:
-        """A new page waits a few seconds for its snapshot, so that it arrives with its cause."""
-        if alert["severity"] != "page" or snapshot_id(alert) in self.headlines:
-            return False
-        moment = time.monotonic()
-        return moment < self._held_until.setdefault(alert["id"], moment + self.config.notify.snapshot_wait / SECOND)
+        """A new alert waits a few seconds for its snapshot, so that it arrives with its cause."""
+        moment, occasion = time.monotonic(), _occasion(alert)
+        if snapshot_id(alert) in self.headlines:
+            self._held_until[occasion] = 0.0
+        return moment < self._held_until.setdefault(occasion, moment + self.config.notify.snapshot_wait / SECOND)
 
     def announce(self, alert: Alert) -> Announcement:
         name, headline = _name(alert), self.headlines.get(snapshot_id(alert))
@@ -87,3 +87,8 @@ def _name(alert: Alert) -> str:
     if alert["rule"] == "groups_changed":
         return GROUPS_CHANGED
     return PAGE if alert["severity"] == "page" else WARNING
+
+
+def _occasion(alert: Alert) -> tuple[str, int]:
+    """A warning that takes over from another is not new: to hold it would look as if both had ended."""
+    return _name(alert), alert["id" if alert["severity"] == "page" else "incident"]

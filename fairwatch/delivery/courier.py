@@ -9,6 +9,7 @@ from typing import Any, Protocol
 
 import httpx
 
+from fairwatch.common.errors import ConfigError
 from fairwatch.common.logs import log
 from fairwatch.config.notify import Receiver, Webhook
 from fairwatch.delivery.announcements import PAGE, Announcement
@@ -109,6 +110,8 @@ class Courier:
                 asked_pause = answer.headers.get("Retry-After", "")
         except (httpx.HTTPError, httpx.InvalidURL) as error:
             fault = type(error).__name__  # Its message may quote the URL.
+        except ConfigError as error:
+            fault = str(error)
         self.failing = fault is not None
         self._pause = min(max(2 * self._pause, 1), _LONGEST_PAUSE_SECONDS) if fault else 0
         if fault:

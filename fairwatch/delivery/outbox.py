@@ -19,14 +19,14 @@ class Message:
 
     @classmethod
     def restored(cls, body: dict[str, Any]) -> Self:
-        return cls(**body | {"announcement": Announcement(**body["announcement"])})
+        return cls(Announcement(**body["announcement"]), body["since"], body["resolved"], body["id"])
 
 
 @dataclass
 class Outbox:
     """It is compared with the open alerts rather than fed events, so a crash at any point loses nothing.
 
-    Topics identify alerts here, because their numbers start again when a change of config rebuilds the monitor.
+    It goes by topic, not by alert, so an incident stays one while its alerts take over from each other.
     """
 
     firing: dict[str, Message] = field(default_factory=dict)

@@ -10,6 +10,7 @@ _PAGE = """<!doctype html>
 <style>{style}
 main {{ max-width: 52rem; margin: auto; padding: 1rem 1rem 70vh; display: block }}
 main h2 {{ margin-top: 2rem }} main td, main th {{ text-align: left; white-space: normal }} pre {{ overflow-x: auto }}
+td code {{ white-space: nowrap }} pre code {{ padding: 0 }} li table {{ margin-bottom: 1rem }}
 </style>
 <main>{body}</main></html>
 """

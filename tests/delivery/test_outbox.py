@@ -18,7 +18,14 @@ def config(**notify):
 
 def alert(number, day=None, ended=None, severity="page", attribute="sex", summary="It grew."):
     times = {"started": f"2026-01-0{day or number}T00:00:00Z", "ended": ended and f"2026-01-0{ended}T12:00:00Z"}
-    return {"id": number, "attribute": attribute, "severity": severity, "rule": "baseline", "summary": summary} | times
+    return {
+        "id": number,
+        "incident": 1,
+        "attribute": attribute,
+        "severity": severity,
+        "rule": "baseline",
+        "summary": summary,
+    } | times
 
 
 def announced(*alerts):
@@ -53,7 +60,7 @@ def test_a_new_receiver_hears_what_is_open_and_no_history():
     assert told(alerts, history=alerts) == [("firing", 3)]
 
 
-def test_a_rebuilt_monitor_that_renumbers_and_redates_its_page_does_not_page_again():
+def test_a_page_that_is_renumbered_or_redated_is_not_sent_again():
     assert told([alert(7, day=2)], [alert(1, day=3)], [alert(1, day=3, ended=4)]) == [("firing", 2), ("resolved", 3)]
 
 
@@ -77,16 +84,22 @@ def test_an_end_waits_for_its_start_and_only_old_news_is_given_up():
 
 def test_a_new_page_is_held_until_its_headline_comes_or_the_wait_is_over():
     announcer = Announcer(config(snapshot_wait="5m"), "a b", [alert(1)])
-    assert [announcer.is_held(item) for item in (alert(1), alert(2), alert(3, severity="warning"))] == [
-        False,
-        True,
-        False,
-    ]
+    assert not announcer.is_held(alert(1))
+    assert announcer.is_held(alert(2))
     assert announcer.announce(alert(2, attribute="a&b")).url.endswith("/models/a%20b/incident?attribute=a%26b")
     announcer.headlines = {"alert-2": "Income went missing."}
     assert not announcer.is_held(alert(2))
     assert announcer.announce(alert(2)).url.endswith("/models/a%20b/snapshots/alert-2")
     assert not Announcer(config(snapshot_wait="0s"), "m", []).is_held(alert(2))
+
+
+def test_only_the_first_warning_of_an_incident_is_held():
+    announcer = Announcer(config(snapshot_wait="5m"), "m", [])
+    first, second = alert(1, severity="warning"), alert(2, severity="warning")
+    assert announcer.is_held(first)
+    announcer.headlines = {"alert-1": "Income went missing."}
+    assert not announcer.is_held(first)
+    assert not announcer.is_held(second)
 
 
 def test_a_group_name_cannot_mention_or_link_in_a_chat():

@@ -3,9 +3,10 @@
 import re
 import subprocess
 
+import pytest
+
 from deploy.prometheus.generate import FAIRNESS, MONITOR, RULES_FILE, rules_text
 from fairwatch.delivery.runbook import runbook_page
-from grafana.generate import FOLDER, dashboard_texts
 from tests.support.programs import need
 
 NAMES = [rule["alert"] for rule in FAIRNESS + MONITOR]
@@ -15,7 +16,11 @@ def test_the_committed_rules_are_current():
     assert RULES_FILE.read_text() == rules_text(), "run `python -m deploy.prometheus.generate`"
 
 
+# The SDK prefers its second schema, which older Grafanas cannot read.
+@pytest.mark.filterwarnings("ignore:Prefer using dashboardv2")
 def test_the_committed_dashboards_are_current():
+    from grafana.generate import FOLDER, dashboard_texts
+
     committed = {path.name: path.read_text() for path in FOLDER.iterdir()}
     assert committed == dashboard_texts(), "run `python -m grafana.generate`"
 

@@ -27,7 +27,8 @@ class ModelDesk:
         return [self._announcer.announce(alert) for alert in self._leading() if not self._announcer.is_held(alert)]
 
     def held_attributes(self) -> set[str]:
-        return {alert["attribute"] for alert in self._leading() if self._announcer.is_held(alert)}
+        pages = (alert for alert in self._leading() if alert["severity"] == "page" and not alert["ended"])
+        return {alert["attribute"] for alert in pages if self._announcer.is_held(alert)}
 
     def find_headlines(self) -> None:
         keys, known = [snapshot_id(alert) for alert in self._leading()], self._announcer.headlines

@@ -19,6 +19,7 @@ from fairwatch.mitigation.tables import Design, as_table, pick
 Constraint = Literal["parity", "error_rates", "tpr", "fpr"]
 # Rounds the corner of |x|, which L-BFGS cannot turn.
 _SMOOTHING = 1e-3
+_LARGE = 1_000_000
 
 
 def strata(constraint: Constraint, labels: Array) -> list[Array]:
@@ -76,10 +77,12 @@ class _Penalised(BaseEstimator):  # type: ignore[misc]
     def _minimise(self, inputs: Array, loss: Any, centre: float = 0.0, scale: float = 1.0) -> None:
         """`loss` maps the linear outputs to a value and its gradient. The fit is of `(y - centre) / scale`."""
         ridge = self.ridge / len(inputs)
+        # Each step is two passes over the inputs, so its time goes with their size in bytes.
+        inputs = inputs.astype(np.float32) if inputs.size > _LARGE else inputs
 
         def objective(weights: Array) -> tuple[float, Array]:
-            value, gradient = loss(inputs @ weights[1:] + weights[0])
-            slopes = gradient @ inputs + ridge * weights[1:]
+            value, gradient = loss(inputs @ weights[1:].astype(inputs.dtype) + weights[0])
+            slopes = gradient.astype(inputs.dtype) @ inputs + ridge * weights[1:]
             return value + ridge * weights[1:] @ weights[1:] / 2, np.append(gradient.sum(), slopes)
 
         options = {"maxiter": self.max_iter, "ftol": 1e-8, "maxcor": 30}

@@ -63,11 +63,11 @@ class Residualizer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         self.design_ = Design().fit(table)
         values, posterior = self.design_.filled(table), self.groups_.predict_proba(proxies)
         self.correlations_ = group_links(values, posterior)
-        if self.related is None:
-            chosen = self.correlations_ >= self.min_correlation
-        else:
-            named = set(pick(table, self.related).columns)
-            chosen = np.array([source in named for source in self.design_.sources_])
+        sources = self.design_.sources_
+        linked = (sources[column] for column in np.flatnonzero(self.correlations_ >= self.min_correlation))
+        named = set(linked if self.related is None else pick(table, self.related).columns)
+        # All of a text column's indicators or none: they add up to 1, so a part would give the posterior back.
+        chosen = np.array([source in named for source in sources])
         self.columns_ = np.flatnonzero(chosen & (np.ptp(values, axis=0) > 0))
         self.related_ = [self.design_.names_[column] for column in self.columns_]
         # The posterior's columns add up to 1, so they need no intercept.

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from fairwatch.common.times import SECOND, format_duration
 from fairwatch.config.retrain import Retrain
 
-_NICENESS = 10
+NICENESS = 10
 _LOOK_SECONDS = 0.05
 
 
@@ -19,7 +19,6 @@ def confine(settings: Retrain, tell: Callable[[str, str], object], parent: int |
 
     The process also ends when `parent` does.
     """
-    os.nice(_NICENESS)
     for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS"):
         os.environ.setdefault(variable, "1")
     deadline = time.monotonic() + settings.timeout / SECOND

@@ -21,8 +21,9 @@ from fairwatch.retrain.training import Training
 
 GroupUse = Literal["no", "inferred", "stated"]
 # In percent of the tilt that closes the gap on the training rows. A model follows its weights only in part.
-_FITTED_STRENGTHS, _BLENDS_BETWEEN = (0, 24, 48, 72, 96, 120), 4
+_FITTED_STRENGTHS, _BLENDS_BETWEEN = (0, 24, 48, 72, 96, 120), 8
 _LINEAR_ROWS = 30_000
+_RELATED = 0.1
 _MAX_GROUP_MODELS, _FEWEST_OF_A_CLASS = 8, 50
 
 
@@ -33,6 +34,7 @@ class Option:
     rule: Rule
     groups_at_decision: GroupUse = "no"
     details: dict[str, Any] = field(default_factory=dict)
+    also_at_live_rate: bool = True
 
 
 def options(training: Training) -> Iterator[Option]:
@@ -52,7 +54,9 @@ def reweighed(training: Training) -> Iterator[Option]:
         for step in range(1, _BLENDS_BETWEEN + 1):
             rule: Rule = other if step == _BLENDS_BETWEEN else Blend(one, other, step / _BLENDS_BETWEEN)
             strength = low + (high - low) * step // _BLENDS_BETWEEN
-            yield Option(f"{training.base_name}-reweighed-{strength}", "reweighed", rule)
+            yield Option(
+                f"{training.base_name}-reweighed-{strength}", "reweighed", rule, also_at_live_rate=step % 2 == 0
+            )
 
 
 def resampled(training: Training) -> Iterator[Option]:
@@ -65,9 +69,7 @@ def resampled(training: Training) -> Iterator[Option]:
 
 
 def dropped(training: Training) -> Iterator[Option]:
-    known, features = training.membership.any(1), training.inputs.features
-    links = np.zeros(len(features))
-    np.maximum.at(links, training.term_owners, group_links(training.inputs.design[known], training.membership[known]))
+    features, links = training.inputs.features, _links(training)
     for count in (count for count in (1, 2, 4) if count < len(features)):
         without = np.argsort(-links)[:count]
         details = {"dropped": [features[index].name for index in without]}
@@ -88,8 +90,11 @@ def adversarial(training: Training) -> Iterator[Option]:
 
 def residualized(training: Training) -> Iterator[Option]:
     design, labels, membership = _linear_rows(training)
+    related = np.flatnonzero(_links(training)[training.term_owners] >= _RELATED).tolist()
     for strength in (50, 100):
-        residualizer = Residualizer(FrozenEstimator(training.guessed.guesser), strength=strength / 100).fit(design)
+        residualizer = Residualizer(
+            FrozenEstimator(training.guessed.guesser), related=related, strength=strength / 100
+        ).fit(design)
         details = {"predicted_r2": residualizer.predicted_cost(design, labels)._asdict()}
         residuals = residualizer.transform(design)
         finals = {"logistic": FairClassifier(0, max_iter=100).fit(residuals, labels, membership)}
@@ -101,11 +106,11 @@ def residualized(training: Training) -> Iterator[Option]:
 
 
 def group_thresholds(training: Training) -> Iterator[Option]:
-    return _thresholds(training, "group_thresholds", _constraint(training), range(6, 115, 6))
+    return _thresholds(training, "group_thresholds", _constraint(training), range(3, 112, 3))
 
 
 def equalized_odds(training: Training) -> Iterator[Option]:
-    return _thresholds(training, "equalized_odds", "error_rates", range(25, 101, 25))
+    return _thresholds(training, "equalized_odds", "error_rates", range(20, 101, 20))
 
 
 def group_models(training: Training) -> Iterator[Option]:
@@ -138,7 +143,20 @@ def _thresholds(training: Training, method: Method, constraint: Constraint, stre
     tilt = _tilt(training, groups, constraint)
     for strength in strengths:
         rule = GroupThresholds(training.base, groups, tilt.scaled(strength / 100))
-        yield Option(f"{training.base_name}-{method.replace('_', '-')}-{strength}", method, rule, use)
+        yield Option(
+            f"{training.base_name}-{method.replace('_', '-')}-{strength}",
+            method,
+            rule,
+            use,
+            also_at_live_rate=strength % 6 != 3,
+        )
+
+
+def _links(training: Training) -> Array:
+    """Each feature's strongest correlation with a group."""
+    known, links = training.membership.any(1), np.zeros(len(training.inputs.features))
+    np.maximum.at(links, training.term_owners, group_links(training.inputs.design[known], training.membership[known]))
+    return links
 
 
 def _decision_groups(training: Training) -> tuple[RowGroups, GroupUse]:

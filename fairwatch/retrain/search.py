@@ -146,7 +146,7 @@ def _cut(training: Training, rate: float) -> float:
 def _candidates(
     training: Training, model: Model, benches: tuple[_Bench, _Bench], rate: float, say: Callable[[str], object]
 ) -> tuple[dict[str, Option], dict[str, CandidateModel]]:
-    """Each option twice: at the training cut, and at the threshold that keeps the live model's positive rate."""
+    """The options at the training cut, and at the threshold that keeps the live model's positive rate."""
     found: list[Option] = []
     for option in options(training):
         if not found or option.method != found[-1].method:
@@ -156,7 +156,10 @@ def _candidates(
     scores = [scores_of([option.rule for option in found], features, bench.frame) for bench in benches]
     for index, option in enumerate(found):
         columns = training.stated.columns if training.stated and option.groups_at_decision == "stated" else []
-        for suffix, threshold in (("", training.cut), ("-live-rate", threshold_for(scores[0][index], rate))):
+        thresholds = {"": training.cut}
+        if option.also_at_live_rate:
+            thresholds["-live-rate"] = threshold_for(scores[0][index], rate)
+        for suffix, threshold in thresholds.items():
             name = option.name + suffix
             made[name], models[name] = (
                 option,
@@ -196,8 +199,8 @@ def _reason(favoured: str | None, choosing: _Bench, bar: Bar, held_out: _Bench, 
         return f"None is chosen: the gap cannot be measured, as {every[0].gap_reason}."
     counts = Counter(fault for figures in every for fault in bar.faults(figures))
     failed = ", ".join(
-        f"{count} {'rank no better than chance' if fault == 'chance' else f'fail {fault} ({getattr(settings, fault):g})'}"
-        for fault, count in counts.most_common()
+        f"{count} rank no better than chance" if key == "chance" else f"{count} fail {key} ({getattr(settings, key):g})"
+        for key, count in counts.most_common()
     )
     near = [figures.gap for figures in every if bar.faults(figures) == ["max_gap"] and figures.gap is not None]
     nearest = f" The smallest gap within the other limits is {min(near):.3f}." if near else ""

@@ -8,7 +8,6 @@ from typing import Any, Literal
 import numpy as np
 import polars as pl
 from sklearn.base import clone
-from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.utils.validation import has_fit_parameter
 
 from fairwatch.common.arrays import Array, divide
@@ -23,6 +22,7 @@ from fairwatch.mitigation.selection import L1Selector, SemmsSelector
 from fairwatch.retrain.features import Feature, Inputs, StatedGroups, fit_features
 from fairwatch.retrain.gauge import Gauge
 from fairwatch.retrain.rules import Fitted, RowGroups
+from fairwatch.retrain.trees import BoostedTrees
 
 # Past this many rows a fit gains little, and a sample is used. The linear design is also held to this many numbers.
 _MAX_ROWS, _MAX_DESIGN_SIZE = 150_000, 12_000_000
@@ -67,15 +67,7 @@ class Training:
 
     def estimator(self) -> Any:
         if (own := self.settings.estimator) is None:
-            small = len(self.labels) < 10_000
-            return HistGradientBoostingClassifier(
-                learning_rate=0.08 if small else 0.16,
-                max_iter=60,
-                max_leaf_nodes=6 if small else 20,
-                l2_regularization=1,
-                early_stopping=False,
-                random_state=0,
-            )
+            return BoostedTrees.suited_to(len(self.labels))
         try:
             estimator = clone(resolve_name(own.factory)(**own.params))
         except (ImportError, AttributeError, TypeError, ValueError) as error:

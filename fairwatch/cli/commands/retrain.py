@@ -1,5 +1,6 @@
 """`fairwatch retrain` and `fairwatch predict`."""
 
+import os
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -23,7 +24,7 @@ def retrain(
     """Search for a fairer model, on logs or else on the daemon's stored rows. Exits 0 even if none qualifies."""
     from fairwatch.config.load import load_config
     from fairwatch.config.retrain import Retrain
-    from fairwatch.retrain.limits import confine
+    from fairwatch.retrain.limits import NICENESS, confine
     from fairwatch.retrain.shelf import Shelf
 
     whole = load_config(config)
@@ -31,6 +32,9 @@ def retrain(
     if labels and not logs:
         raise InputError("--labels needs a LOG; stored rows have their labels already")
     section = settings.retrain or Retrain()
+    if not logs:
+        # Stored rows mean that a daemon shares this machine.
+        os.nice(NICENESS)
     confine(section, lambda outcome, why: _say(f"fairwatch: the retrain was stopped: {why}"))
     from fairwatch.decode.tally import Tally
     from fairwatch.retrain import run
@@ -89,9 +93,8 @@ def _print_frontier(result: dict[str, Any]) -> None:
         print(f"{name:{width}}", *cells, *(f" {mark}" for mark in ("knee", "chosen") if result[mark] == name))
     print(f"\n{result['reason']}")
     if worse := result["comparison"]["worse"]:
-        print(
-            f"At the same rate, {result['comparison']['candidate']} is worse than the live model on: {', '.join(worse)}."
-        )
+        name = result["comparison"]["candidate"]
+        print(f"At the same rate, {name} is worse than the live model on: {', '.join(worse)}.")
     for notice in result["notices"]:
         print(notice)
 

@@ -1,0 +1,131 @@
+import json
+import os
+import signal
+import sqlite3
+from contextlib import closing
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from types import SimpleNamespace
+from unittest.mock import Mock
+
+import pytest
+
+from fairwatch import ConfigError, load_config
+from fairwatch.config.cron import cron_trigger
+from fairwatch.daemon.jobs.retraining import Retraining, Status
+from fairwatch.retrain.artifact import load_model
+from tests.support.daemon import eventually
+from tests.support.loans import BLIND, LOGGED, loans
+from tests.support.logs import config_for, make_log, step
+from tests.support.programs import missing
+
+
+@pytest.mark.parametrize(
+    ("expression", "days"),
+    [
+        ("0 3 * * 0", [3, 10, 17]),
+        ("0 3 * * 7", [3, 10, 17]),
+        ("@weekly", [3, 10, 17]),
+        ("0 3 * * 1-5", [1, 4, 5]),
+        ("0 3 * * FRI-sun", [1, 2, 3]),
+        ("0 3 * * */2", [2, 3, 5]),
+        ("0 3 6 * 1", [4, 6, 11]),
+        ("0 3 */2 * 1", [11, 25, 1]),
+    ],
+)
+def test_cron_means_what_it_does_to_cron(expression, days):
+    """1 January 2027 is a Friday."""
+    trigger, moment, found = cron_trigger(expression), datetime(2027, 1, 1, tzinfo=UTC), []
+    for _ in days:
+        moment = trigger.get_next_fire_time(None, moment + timedelta(seconds=1))
+        found.append(moment.day)
+    assert found == days
+
+
+@pytest.mark.parametrize(
+    ("section", "cause"),
+    [
+        ({"schedule": "weekly"}, "is not cron"),
+        ({"schedule": "0 25 * * *"}, "is not cron"),
+        ({"schedule": "0 3 * * 8"}, "a weekday is 0 to 7"),
+        ({"schedule": "0 3 30 2 *"}, "never comes"),
+        ({"timezone": "Mars/Olympus"}, "not a time zone"),
+        ({"methods": ["group_models"]}, "group_aware: true"),
+    ],
+)
+def test_a_bad_section_is_refused(section, cause):
+    with pytest.raises(ConfigError, match=cause):
+        load_config(config_for(retrain=section))
+
+
+def status(running):
+    return running.http.get("/v1/models/m/retrain").json()
+
+
+def value(running, name, **labels):
+    return next((sample.value for sample in running.series(f"fairwatch_{name}", **labels)), None)
+
+
+def test_a_run_on_stored_rows_publishes_and_is_shadow_scored(daemon, tmp_path):
+    section = {"methods": ["penalised"], "max_loss": 0.1, "shadow": True, "shadow_every": "1h"}
+    running, log = daemon(config_for(LOGGED, features=BLIND, retrain=section)), loans(6000)
+    running.post(log[:4000].drop("label"))
+    running.post(log[:4000].select("id", "label"), "labels")
+    running.post(log[4000:].drop("label"))
+    assert [running.http.post("/v1/models/m/retrain").status_code for _ in range(2)] == [202, 409]
+    eventually(lambda: value(running, "shadow_rows") or status(running)["failed"], 240)
+    assert [run["outcome"] for run in status(running)["runs"]] == ["chosen", "skipped"]
+    assert value(running, "retrain_failed") == 0
+    assert value(running, "retrain_last_success_timestamp_seconds") > 1.7e9
+    chosen = status(running)["runs"][0]["chosen"]
+    assert chosen in running.http.get("/models/m/card").text
+    (folder,) = tmp_path.glob(f"state/retrain/m/versions/*/{chosen}")
+    in_a = (log[4000:]["group"] == "a").to_numpy()
+    for name, decisions in [
+        ("gap", load_model(folder).predict(log[4000:])),
+        ("live_gap", log[4000:]["score"].to_numpy() >= 0.5),
+    ]:
+        gap = abs(decisions[in_a].mean() - decisions[~in_a].mean())
+        assert value(running, f"shadow_{name}", metric="demographic_parity") == pytest.approx(gap)
+
+
+def worker_of(running):
+    children = " ".join(path.read_text() for path in Path(f"/proc/{running.process.pid}/task").glob("*/children"))
+    commands = {int(pid): Path(f"/proc/{pid}/cmdline").read_text() for pid in children.split()}
+    return next((pid for pid, command in commands.items() if "retrain.worker" in command), None)
+
+
+def test_a_page_starts_a_run_and_a_crash_or_a_missed_run_shows(daemon, tmp_path):
+    if not Path("/proc/self").exists():
+        missing("finding the worker process needs /proc")
+    running = daemon(config_for(baseline={"first": "1h"}, retrain={"schedule": "0 3 29 2 *", "on_page": True}))
+    running.post(make_log(30_000, step(30_000, 15_000, 0.02, 0.35)).drop("label"))
+    worker = eventually(lambda: status(running)["state"] == "running" and worker_of(running))
+    eventually(lambda: os.getpriority(os.PRIO_PROCESS, worker) >= min(os.nice(0) + 10, 19))
+    os.kill(worker, signal.SIGKILL)
+    run = eventually(lambda: status(running)["runs"])[0]
+    assert (run["trigger"], run["outcome"], run["message"]) == ("page", "crashed", "its process ended with signal 9")
+    assert value(running, "retrain_failed") == 1
+    running.stop()
+
+    with closing(sqlite3.connect(tmp_path / "state/fairwatch.db")) as database, database:
+        stored = json.loads(database.execute("SELECT body FROM documents WHERE kind = 'retrain'").fetchone()[0])
+        body = json.dumps(stored | {"due": 1_700_000_000_000_000, "running": "demand"})
+        database.execute("UPDATE documents SET body = ? WHERE kind = 'retrain'", (body,))
+    running.start()
+    runs = eventually(lambda: len(found := status(running)["runs"]) == 4 and found, 240)
+    assert [run["outcome"] for run in runs] == ["refused", "missed", "interrupted", "crashed"]
+    assert runs[0]["trigger"] == "catch_up"
+    assert "too few labels" in runs[0]["message"]
+    assert value(running, "retrain_runs_total", outcome="missed") == 1
+    assert status(running)["next"].endswith("-02-29T03:00:00Z")
+
+
+def test_the_schedule_starts_one_run_when_its_time_comes():
+    config = load_config(config_for(retrain={"schedule": "0 3 29 2 *"}))
+    keepers = {"m": SimpleNamespace(report={"alerts": []})}
+    job = Retraining(SimpleNamespace(config=config, keepers=keepers, database=Mock(), worker=Mock()))
+    job.statuses["m"] = Status(due=1)
+    job._look()
+    job._look()
+    assert (job.statuses["m"].waiting, job.statuses["m"].runs) == ("schedule", [])

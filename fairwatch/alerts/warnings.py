@@ -15,6 +15,8 @@ from fairwatch.gaps.pairs import Pairs
 
 _FALSE_WARNING = 0.005
 _STRICTEST = 5.0
+# A window that is still filling is looked at many times, which counts as this many whole windows.
+_FILLING_LOOKS = 4
 
 
 @dataclass
@@ -30,7 +32,9 @@ class Looks:
     def of(cls, ends_by_window: dict[str, Array], windows_seen: Array, live: bool) -> "Looks":
         edges = pairwise(accumulate(map(len, ends_by_window.values()), initial=0))
         slices = {window: slice(*edge) for window, edge in zip(ends_by_window, edges, strict=True)}
-        return cls(np.concatenate(list(ends_by_window.values())), slices, windows_seen, live)
+        return cls(
+            np.concatenate(list(ends_by_window.values())), slices, windows_seen + (0 if live else _FILLING_LOOKS), live
+        )
 
 
 @dataclass

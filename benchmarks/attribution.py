@@ -121,19 +121,16 @@ def main() -> None:
     options = parser.parse_args()
     worlds = {"synthetic": incidents.synthetic(), "Adult": incidents.census()}
     outcomes, quiet = study(worlds, options.evidence, FAULTS, options.repeats, options.seed)
-    print(
-        "| | Incidents | Top cause right | Feature right | Feature right by drift | Every cause found | A false cause over 20% |"
-    )
-    print("| --- | --- | --- | --- | --- | --- | --- |")
+    titles = ["Top cause right", "Feature right", "Feature right by drift", "Every cause found", "False cause over 20%"]
+    print(f"| | Incidents | {' | '.join(titles)} |\n|{' --- |' * (len(titles) + 2)}")
     for key in ("setting", "fault"):
         for title in dict.fromkeys(getattr(own, key) for own in outcomes):
             print(_row(title, [own for own in outcomes if getattr(own, key) == title]))
     print(_row("**all**", outcomes))
     errors = [own.onset_error for own in outcomes if own.onset_error is not None]
-    print(f"\n{quiet} more faults raised no alert. {len(errors)} incidents were dated, with a median error of ", end="")
-    print(
-        f"{np.median(errors):g} minutes (90th percentile {np.quantile(errors, 0.9):.0f}). {time.process_time():.0f} CPU-seconds."
-    )
+    median, late = np.quantile(errors, [0.5, 0.9])
+    print(f"\n{quiet} more faults raised no alert. The study took {time.process_time():.0f} CPU-seconds.")
+    print(f"{len(errors)} incidents were dated. Error in minutes: median {median:g}, 90th percentile {late:.0f}.")
 
 
 if __name__ == "__main__":

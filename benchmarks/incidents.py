@@ -60,7 +60,7 @@ def synthetic() -> World:
             "latent": {"infer": infer | {"groups": 2}},
             "sampled": {"column": "known", "sample": "random", "infer": infer},
         },
-        dict.fromkeys(("observed", "latent", "sampled"), [(pl.col("group") == "b", -1.0)]),
+        {evidence: [(pl.col("group") == "b", -1.0)] for evidence in ("observed", "latent", "sampled")},
         {"income": 1.0, "tenure": 1.2, "savings": 1.5},
         ["income", "tenure"],
         ("job", ["clerk", "manager"]),

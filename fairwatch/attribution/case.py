@@ -20,9 +20,16 @@ class Column:
 
     name: str
     levels: list[str]
-    is_feature: bool = True
-    # False for a sampled attribute: how often it is known says nothing about the population.
-    describes_everyone: bool = True
+    evidence: str | None = None  # None for a feature
+
+    @property
+    def is_feature(self) -> bool:
+        return self.evidence is None
+
+    @property
+    def describes_everyone(self) -> bool:
+        """How often a sampled attribute is known says nothing about the population."""
+        return self.evidence != "sampled"
 
 
 @stored

@@ -59,10 +59,7 @@ def find_causes(sample: Sample, metric: str, change: float, drift: Drift, surrog
 
 def _suspects(sample: Sample, parts: Parts, drift: Drift, target: Target, seen: float) -> list[Cause]:
     moved = [effect for effect in parts.inputs.values() if effect.z > CLEAR]
-    # Inputs act together too. That part goes to those which moved, in proportion, and may at most double them.
-    total = sum(abs(effect.size) for effect in moved)
-    for effect in moved if total else ():
-        effect.size += abs(effect.size) * float(np.clip(parts.interaction.size / total, -1, 1))
+    _share_out(moved, parts)
     if target.labels == "subtract":
         _limit_to([*moved, parts.model], seen - sum(effect.size for effect in parts.mixes.values()))
     for index, effect in parts.mixes.items():
@@ -75,6 +72,21 @@ def _suspects(sample: Sample, parts: Parts, drift: Drift, target: Target, seen: 
         elif column.describes_everyone:
             causes.append(_cause("population", index, effect))
     return causes
+
+
+def _share_out(moved: list[Effect], parts: Parts) -> None:
+    """Inputs act together too, which curves that add up cannot show. That goes to those which moved, in proportion.
+
+    It is what the curves do jointly and, if the model has not changed, what they miss by more than chance.
+    """
+    missed = 0.0
+    if parts.model.z <= CLEAR:
+        missed = np.sign(parts.model.size) * max(abs(parts.model.size) - np.sqrt(parts.model.variance), 0)
+    total = sum(abs(effect.size) for effect in moved)
+    for effect in moved if total else ():
+        extra = abs(effect.size) * float(np.clip((parts.interaction.size + missed) / total, -1, 1))
+        effect.size, effect.variance = effect.size + extra, effect.variance + (extra / 4) ** 2
+    parts.model.size -= missed * bool(total)
 
 
 def _limit_to(effects: list[Effect], seen: float) -> None:
@@ -94,18 +106,25 @@ def _with_labels(sample: Sample, found: list[Cause], target: Target, seen: Effec
         total = sum(abs(cause.effect) for cause in others)
         return [replace(own, effect=seen.size * abs(own.effect) / total, se=se, certain=False) for own in others]
     rest = seen.size - sum(cause.effect for cause in others)
-    return [*found, Cause("labels", None, rest, se, _relabelling_z(sample))]
+    return [*found, Cause("labels", None, rest, se, _relabelling_z(sample, alone=not others))]
 
 
-def _relabelling_z(sample: Sample) -> float:
-    """How clearly the outcomes changed against the predictions, in level or in slope, on either side."""
+def _relabelling_z(sample: Sample, alone: bool) -> float:
+    """How clearly the outcomes changed against the predictions, in level or in slope, on either side.
+
+    Predictions that moved would show the same, so beside another cause the outcomes' own rate must have moved too.
+    """
     scored = not any(np.isnan(rows.score).all() for rows in sample.periods)
     predictions = [rows.score if scored else rows.decision for rows in sample.periods]
     errors = [rows.label - own for rows, own in zip(sample.periods, predictions, strict=True)]
     levels, centre = [np.nan_to_num(own) for own in errors], np.nanmean(predictions[0])
     slopes = [level * np.nan_to_num(own - centre) for level, own in zip(levels, predictions, strict=True)]
     sides = zip(sample.before.sides * ~np.isnan(errors[0]), sample.after.sides * ~np.isnan(errors[1]), strict=True)
-    return max(z_of(*mean_change(values, weights)) for weights in sides for values in (levels, slopes))
+    labels = [np.nan_to_num(rows.label) for rows in sample.periods]
+    level, slope, own = np.transpose(
+        [[z_of(*mean_change(of, side)) for of in (levels, slopes, labels)] for side in sides]
+    )
+    return float(np.minimum(np.maximum(level, slope), np.inf if alone else own).max())
 
 
 def _cause(kind: Kind, source: int | None, effect: Effect) -> Cause:

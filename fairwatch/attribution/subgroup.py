@@ -20,6 +20,7 @@ _WORTH_NARROWING = 1.08
 class _Condition:
     text: str
     holds: Array  # over the rows of both periods
+    configured: bool = False  # a group of an attribute, which is watched already
 
 
 def most_harmed(
@@ -42,6 +43,8 @@ def most_harmed(
         both = harm.z(table, choosing & conditions[first].holds)
         if both.max() > max(best, 0):
             best, chosen = both.max(), [first, int(both.argmax())]
+    if all(conditions[index].configured for index in chosen):
+        return None
     members = np.all([conditions[index].holds for index in chosen], axis=0)
     # It must have fared worse, and worse than the others did.
     inside, outside = (harm.z(np.array([part], np.float32), ~choosing)[0] for part in (members, ~members))
@@ -82,7 +85,7 @@ def _conditions(sample: Sample, index: int) -> Iterator[_Condition]:
         for cut in sorted(cuts):
             yield _Condition(f"{name} under {cut:g}", values < cut)
             yield _Condition(f"{name} at least {cut:g}", values >= cut)
-    elif column.describes_everyone:
+    elif column.evidence in (None, "observed"):
         codes, counts = np.unique(values[values > 0], return_counts=True)
         for code in codes[np.argsort(-counts)[:_COMMON_LEVELS]]:
-            yield _Condition(f"{name} is {column.levels[code - 1]}", values == code)
+            yield _Condition(f"{name} is {column.levels[code - 1]}", values == code, not column.is_feature)

@@ -52,7 +52,8 @@ def describe_drift(sample: Sample, drift: Drift, index: int, sides: list[str]) -
     if not common.any():
         return f"the mix of {name} changed {where}"
     level = int(np.argmax(np.where(common, np.abs(shares[1] - shares[0]) + 1e-6 * shares[1], -1)))
-    return f"the share with {name} {column.levels[level]} went from {shares[0, level]:.0%} to {shares[1, level]:.0%} {where}"
+    before, after = shares[:, level]
+    return f"the share with {name} {column.levels[level]} went from {before:.0%} to {after:.0%} {where}"
 
 
 def describe_cause(cause: Cause, sample: Sample, drift: Drift, fit: float, facts: Snapshot) -> str:

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from importlib.resources import files
 from pathlib import Path
+from typing import Any
 
 import httpx
 
@@ -16,10 +17,11 @@ from fairwatch.common.errors import FairwatchError
 from fairwatch.common.times import format_instant
 from fairwatch.demo.adult import CREDIT
 from fairwatch.demo.traffic import FAULT, HOURS, KNOWN_SHARE, Traffic, make_traffic
+from fairwatch.render.snapshots import print_snapshot
 from fairwatch.render.table import plain, print_alerts, print_gaps, terminal
 
 _USUAL_PORT = 9747
-_START_SECONDS = 60
+_WAIT_SECONDS = 60
 
 
 def run_demo(port: int | None, serve_for: float | None) -> None:
@@ -37,10 +39,17 @@ def run_demo(port: int | None, serve_for: float | None) -> None:
         _replay(client, traffic)
         report = client.get("/v1/models/adult").json()
         print_gaps(console, report, ["demographic_parity", "tpr", "fpr", "calibration"])
-        print_alerts(console, report["alerts"], most=3)
+        pages = [alert for alert in report["alerts"] if alert["severity"] == "page"]
+        if not pages:
+            raise FairwatchError("the fault raised no page. This is a bug")
+        print_alerts(console, [pages[0] | {"causes": []}])
+        snapshot = _await_snapshot(client, pages[0]["id"])
+        console.print()
+        print_snapshot(console, snapshot)
         stop = "Ctrl-C stops it" if serve_for is None else f"it stops in {serve_for:g} s"
         console.print()
-        console.print(plain(f"Open {client.base_url.join('/')} (metrics at /metrics); {stop}.", "bold"))
+        link = client.base_url.join(f"/models/adult/snapshots/{snapshot['id']}")
+        console.print(plain(f"Open {link} (all models at /, metrics at /metrics); {stop}.", "bold"))
         with suppress(KeyboardInterrupt, subprocess.TimeoutExpired):
             process.wait(serve_for)
 
@@ -74,13 +83,20 @@ def _free_port() -> int:
 
 
 def _await_ready(client: httpx.Client, process: "subprocess.Popen[bytes]") -> None:
-    deadline = time.monotonic() + _START_SECONDS
+    deadline = time.monotonic() + _WAIT_SECONDS
     while process.poll() is None and time.monotonic() < deadline:
         with suppress(httpx.TransportError):
             if client.get("/readyz").is_success:
                 return
         time.sleep(0.1)
     raise httpx.ConnectError("not ready")
+
+
+def _await_snapshot(client: httpx.Client, alert: int) -> Any:
+    deadline = time.monotonic() + _WAIT_SECONDS
+    while (reply := client.get(f"/v1/models/adult/snapshots/alert-{alert}")).is_error and time.monotonic() < deadline:
+        time.sleep(0.1)
+    return reply.raise_for_status().json()
 
 
 def _replay(client: httpx.Client, traffic: Traffic) -> None:

@@ -147,15 +147,17 @@ def latest_version_change(monitor: Monitor, span: Span) -> dict[str, str] | None
     by_cell = sums[:, 1:, counted_channels(view.channel_set, False), ALL_ROWS].sum(2)
     rows = by_cell @ np.eye(len(monitor.versions.names))[[cell[-1] - 1 for cell in view.known_cells]]
     # The onset is an estimate, so a release shortly before it counts too.
-    slack = max(span[1] - span[0], min(monitor.model.window_spans.values()) // 2)
+    slack = max((span[1] - span[0]) // 2, min(monitor.model.window_spans.values()) // 4)
     earlier = np.flatnonzero(starts < max(span[0] - slack, int(starts[0]) + 1 if len(starts) else DAWN))[-10:]
     during = (starts >= span[0]) & (starts < span[1])
     before, after = (divide(part.sum(0), part.sum()) for part in (rows[earlier], rows[during]))
-    new, old = int(np.argmax(after - before)), int(np.argmin(after - before))
-    if min(after[new] - before[new], before[old] - after[old]) < _VERSION_SHARE:
+    new = int(np.argmax(after - before))
+    if not before.any() or after[new] - before[new] < _VERSION_SHARE:
         return None
     grown = divide(rows[:, new], rows.sum(1)) > before[new] + _VERSION_SHARE / 2
-    time = starts[int(np.argmax(grown & (starts > starts[earlier[-1]])))]
+    came = int(np.argmax(grown & (starts > starts[earlier[-1]])))
+    last = rows[max(came - 3, 0) : came].sum(0)
+    old, time = int(np.argmin(after - divide(last, last.sum()))), starts[came]
     return {"from": monitor.versions.names[old], "to": monitor.versions.names[new], "time": format_instant(time)}
 
 

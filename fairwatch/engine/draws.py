@@ -30,7 +30,7 @@ def draw_sample(course: Course, earlier: Span, later: Span) -> Sample | None:
         if name in view.evidence_of or (groups.spec.evidence == "observed" and not groups.spec.bins)
     ]
     columns = [Column(name, list(vocabulary.names)) for name, vocabulary in features.categorical.items()]
-    columns += [Column(own.name, list(own.names), False, own.spec.evidence != "sampled") for own in attributes]
+    columns += [Column(own.name, list(own.names), own.spec.evidence) for own in attributes]
     known = [_known_weights(course, records) for records in periods]
     guessed = max(1 - min(map(np.count_nonzero, known)) / _ENOUGH_KNOWN, 0) if sampled else 0
     before, after = (

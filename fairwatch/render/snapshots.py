@@ -67,7 +67,7 @@ def _findings(snapshot: Report) -> Iterable[str]:
     for other in snapshot["harmless"]:
         yield f"Drifted, but not found to move this gap: {other['detail']}"
     if "separation" in (health := snapshot["health"]):
-        yield f"Segments: separation {health['separation']:.1f}, agreement with the reference {health['agreement']:.2f}."
+        yield f"Segments: separation {health['separation']:.1f}, agreement with the baseline {health['agreement']:.2f}."
 
 
 def _move(entry: Report) -> str:

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from fairwatch.alerts.wording import figure
 from fairwatch.common.times import MINUTE
 from fairwatch.config.model import Model
-from fairwatch.render.words import Entry, Finding, crossed_name, metric_name, roughly
+from fairwatch.render.words import Entry, Finding, crossed_name, metric_name, readable_times, roughly
 
 _SHORTEST_SILENCE = 15 * MINUTE
 _TELLING_FIRST = ("groups_changed", "baseline", "shift", "limit")
-_DECISION_RATES = ("demographic_parity", "tpr", "fpr")
+_DECISION_RATES = ("demographic_parity", "tpr", "fpr", "intersectional")
 
 
 @dataclass
@@ -68,6 +68,12 @@ def briefing(report: Entry, model: Model, alert: Entry | None, snapshot: Entry |
         subject, headline = alert, alert["summary"]
         before, after = alert["baseline"], alert["value"]
     attribute, metric, groups = subject["attribute"], subject["metric"], subject["groups"]
+    own_rate, lead = subject["rule"] == "shift", after
+    if own_rate and None not in (before, after):
+        lead = after - before
+    elif len(groups) == 1 and not snapshot:
+        # An alert on a crossed cell does not say which way it is off.
+        lead = None
     described = report["attributes"].get(attribute, {}).get("descriptions", {})
     return Briefing(
         attribute=attribute,
@@ -78,12 +84,21 @@ def briefing(report: Entry, model: Model, alert: Entry | None, snapshot: Entry |
         before=before,
         after=after,
         onset=subject["onset"],
-        own_rate=subject.get("rule") == "shift",
-        harmed=_harmed(model, metric, groups, after),
+        own_rate=own_rate,
+        harmed=_harmed(model, metric, groups, lead),
         descriptions=subject.get("descriptions") or described,
         alert=alert,
         snapshot=snapshot,
     )
+
+
+def new_subgroup(snapshot: Entry | None) -> Entry | None:
+    """The search's find, unless it is only one of the gap's own groups again."""
+    if not (snapshot and snapshot["subgroup"]):
+        return None
+    found: Entry = snapshot["subgroup"]
+    known = [f"{snapshot['attribute']} is {name}" for name in snapshot["groups"]]
+    return None if found["description"] in known else found
 
 
 def briefings(report: Entry, model: Model, snapshots: Mapping[str, Entry]) -> list[Briefing]:
@@ -138,7 +153,7 @@ def change_in_words(change: Entry) -> str:
         for key, value in change.items()
         if key not in ("time", "action", "reason") and value is not None
     )
-    return "; ".join(details)
+    return readable_times("; ".join(details))
 
 
 def _detail(key: str, value: object) -> str:
@@ -153,8 +168,9 @@ def _attributes(entries: Sequence[Entry]) -> str:
     return ", ".join(dict.fromkeys(crossed_name(entry["attribute"]) for entry in entries))
 
 
-def _harmed(model: Model, metric: str, groups: list[str], gap: float | None) -> str | None:
-    """Only a rate of decisions has a worse side."""
-    if metric not in _DECISION_RATES or len(groups) != 2 or not gap:
+def _harmed(model: Model, metric: str, groups: list[str], lead: float | None) -> str | None:
+    """`lead` is how far the first group's rate is above what it is compared with. Only decisions have a worse side."""
+    if metric not in _DECISION_RATES or model.task == "regression" or not lead:
         return None
-    return groups[(gap > 0) == (model.favourable == "positive")]
+    first_is_better_off = (lead > 0) == (model.favourable == "positive")
+    return next(iter(groups[first_is_better_off:]), None)

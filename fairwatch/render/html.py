@@ -3,7 +3,7 @@
 import base64
 import hashlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from importlib.resources import files
 from typing import Any
@@ -58,7 +58,8 @@ class Subject:
 
 def fleet_page(subjects: Sequence[Subject]) -> str:
     urgency = ("red", "yellow", "grey", "green")
-    return _render("fleet", root="./", subjects=sorted(subjects, key=lambda each: urgency.index(each.state.tone)))
+    steady = [replace(each, window=window_for(each.model, each.report, 0)) for each in subjects]
+    return _render("fleet", root="./", subjects=sorted(steady, key=lambda each: urgency.index(each.state.tone)))
 
 
 def model_page(subject: Subject) -> str:

@@ -20,7 +20,7 @@ class Step:
 
 
 def cause_title(cause: Entry) -> str:
-    title = CAUSES.get(cause["kind"], cause["kind"])
+    title = "An input went missing" if cause.get("missing") else CAUSES.get(cause["kind"], cause["kind"])
     return f"{title}: {cause['feature']}" if cause["feature"] else str(title)
 
 

@@ -79,6 +79,22 @@ def test_who_is_harmed_follows_which_decision_is_favourable(favourable, harmed):
     assert briefing(report, Model(attributes=OBSERVED, **settings), page, None).harmed == harmed
 
 
+@pytest.mark.parametrize(
+    ("rule", "metric", "groups", "before", "after", "harmed"),
+    [
+        ("shift", "demographic_parity", ["segment_1"], 0.4, 0.2, "segment_1"),
+        ("shift", "demographic_parity", ["segment_1"], 0.2, 0.4, None),
+        ("baseline", "intersectional", ["a*north"], 0.0, -0.2, "a*north"),
+        ("baseline", "intersectional", ["a*north"], 0.0, 0.2, None),
+        ("baseline", "calibration", ["a", "b"], 0.0, 0.2, None),
+    ],
+)
+def test_nobody_is_called_harmed_unless_their_decisions_are_worse(rule, metric, groups, before, after, harmed):
+    snapshot = {"rule": rule, "metric": metric, "groups": groups, "before": before, "after": after}
+    snapshot |= {"attribute": "x", "evidence": "observed", "headline": "", "onset": None}
+    assert briefing({"attributes": {}}, Model(attributes=OBSERVED), None, snapshot).harmed == harmed
+
+
 def test_a_review_names_its_period_and_lists_its_incidents():
     log = make_log(12_000, gap=step(12_000, 6000, 0, 0.3)).drop("label")
     monitor = replay("m", Model(attributes=OBSERVED, baseline={"first": "20m"}), [log]).monitor

@@ -113,8 +113,8 @@ def test_an_incidents_first_screen_says_what_who_why_and_what_to_do(visit, runni
     expect(page.locator(".answers")).to_be_in_viewport(ratio=1)
     assert page.locator(".waterfall rect").count() == len(snapshot["causes"]) + 3
     assert min(page.evaluate(COLOURED)) > 0.001
-    page.get_by_role("link", name="Runbook").click()
-    expect(page.locator(":target")).to_have_text("FairnessPage")
+    runbook, section = page.get_by_role("link", name="Runbook").evaluate("link => link.href").split("#")
+    assert (section, f'id="{section}"' in running.http.get(runbook).text) == ("fairnesspage", True)
 
 
 def test_a_models_charts_are_drawn_and_users_text_stays_text(visit):

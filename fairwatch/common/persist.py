@@ -18,6 +18,7 @@ from fairwatch.common.errors import StateError
 
 _CLASSES: dict[str, type] = {}
 _CHECKSUM, _LENGTH = struct.Struct("<I"), struct.Struct("<Q")
+_PLAIN = (str, int, float, type(None))
 Class = TypeVar("Class", bound=type)
 
 
@@ -54,16 +55,18 @@ def loads(blob: bytes) -> Any:
 
 
 def _flatten(value: Any, arrays: io.BytesIO) -> Any:
+    if isinstance(value, _PLAIN):
+        return value
     if isinstance(value, np.generic):
         return value.item()
-    if value is None or isinstance(value, str | int | float):
-        return value
     if isinstance(value, np.ndarray):
         if value.dtype.kind in "OV":
             raise TypeError("an array of objects or records cannot be stored")
         node = {"array": arrays.tell(), "type": value.dtype.str, "shape": value.shape}
         arrays.write(value.tobytes())
         return node
+    if isinstance(value, bytes):
+        return {"bytes": arrays.tell(), "size": arrays.write(value)}
     if isinstance(value, list):
         return [_flatten(item, arrays) for item in value]
     if isinstance(value, tuple):
@@ -85,6 +88,8 @@ def _rebuild(node: Any, arrays: memoryview) -> Any:
             return [_rebuild(item, arrays) for item in node]
         case {"array": offset, "type": dtype, "shape": shape}:
             return np.frombuffer(arrays, dtype, math.prod(shape), offset).reshape(shape).copy()
+        case {"bytes": offset, "size": size}:
+            return bytes(arrays[offset : offset + size])
         case {"tuple": items}:
             return tuple(_rebuild(items, arrays))
         case {"dict": pairs}:

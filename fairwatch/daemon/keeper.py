@@ -6,7 +6,6 @@ import time
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from fairwatch.common import persist
 from fairwatch.common.errors import FairwatchError
 from fairwatch.common.logs import log
 from fairwatch.common.times import DAY, SECOND, now
@@ -45,7 +44,7 @@ class Keeper:
         self.last_arrival: dict[str, int] = self._facts.get("arrivals") or {}
         self.disk_bytes = {"rows": self.journal.total("size"), "joins": joins_size(self.monitor)}
         self._over_budget: int = self._facts.get("over budget") or 0
-        self._learned = persist.dumps(learned_by(self.monitor.decoder))
+        self._learned = learned_by(self.monitor.decoder)
         self._publisher = Publisher(self.monitor)
         self._sound = True  # False while the monitor may be half updated
         self._unsaved_rows, self._unsaved_entries = 0, 1
@@ -76,7 +75,7 @@ class Keeper:
             rows = Intake.of(submissions, self.wanted, self.monitor)
             seq = self._commit(rows)
         except FAILURES:
-            teach(self.monitor.decoder, persist.loads(self._learned))
+            teach(self.monitor.decoder, self._learned)
             raise
         self._note_change(rows.frame.height)
         self._publisher.log_new_problems(rows.left_out)
@@ -157,18 +156,17 @@ class Keeper:
         self.publish()
 
     def _commit(self, rows: Intake) -> int:
-        learned = learned_by(self.monitor.decoder)
-        known, arrivals = persist.dumps(learned), self.last_arrival
+        learned, arrivals = learned_by(self.monitor.decoder), self.last_arrival
         if rows.frame.height:
             arrivals = arrivals | {rows.kind: rows.arrival}
         with self.database.transaction():
-            entry = RowsEntry(rows.kind, rows.left_out, None if known == self._learned else learned)
+            entry = RowsEntry(rows.kind, rows.left_out, None if learned == self._learned else learned)
             seq = self.journal.append(entry, rows.frame, rows.newest)
             self._facts.put("arrivals", arrivals)
             for submission in rows.gathered.submissions:
                 for (kind, key), body in submission.documents.items():
                     Documents(self.database, self.journal.model, kind).put(key, body)
-        self._learned, self.last_arrival = known, arrivals
+        self._learned, self.last_arrival = learned, arrivals
         return seq
 
     def _perform(self, act: Operation | Settle) -> bool:
@@ -192,7 +190,7 @@ class Keeper:
         set_aside: set[int] = set()
         if not self._sound:
             self.monitor = load_monitor(self.database, self.journal.model, set_aside) or self.monitor
-            self._learned = persist.dumps(learned_by(self.monitor.decoder))
+            self._learned = learned_by(self.monitor.decoder)
             self._sound = self._publisher.stale = True
         return set_aside
 

@@ -21,7 +21,7 @@ MAX_QUEUED_REQUESTS = 20_000
 _IDLE_SECONDS, _RETRY_SECONDS, _LOG_PAUSE_SECONDS = 0.1, 5.0, 5.0
 # A batch costs about the same for one row as for hundreds. So when senders overlap, the worker waits until their
 # requests stop coming. A lone sender never overlaps, and is served at once.
-_QUIET_SECONDS, _LONGEST_LINGER_SECONDS, _WORTH_A_BATCH_BYTES = 0.004, 0.05, 256 << 10
+_QUIET_SECONDS, _LONGEST_LINGER_SECONDS, _WORTH_A_BATCH_BYTES = 0.004, 0.1, 256 << 10
 _STORE_FAILURES = (OSError, sqlite3.Error, StateError, MemoryError)
 Result = TypeVar("Result")
 _Call = tuple[Callable[[], Any], Future[Any]]

@@ -40,6 +40,9 @@ class Service:
     """The listener lasts as long as the process. The daemon behind it is replaced at each reload."""
 
     def __init__(self, load: Callable[[], Config]) -> None:
+        self._hangup = asyncio.Event()
+        # Loading the state may take a while, and a hangup meanwhile must not be lost.
+        signal.signal(signal.SIGHUP, lambda *_: self._hangup.set())
         self._load, config = load, load()
         guard = Guard.of(config)
         self._tls = config.tls and _with_certificate(ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER), config.tls)
@@ -60,7 +63,6 @@ class Service:
         settings.load()
         settings.ssl = self._tls
         self._server = uvicorn.Server(settings)
-        self._hangup = asyncio.Event()
         self._fatal: Exception | None = None
 
     async def run(self) -> None:

@@ -1,11 +1,11 @@
 """What the journal holds. Applying a model's entries in order, to its checkpoint, gives its monitor."""
 
 from dataclasses import dataclass, fields
-from typing import Any, Protocol
+from typing import Protocol
 
 import polars as pl
 
-from fairwatch.common.persist import stored
+from fairwatch.common.persist import dumps, loads, stored
 from fairwatch.config.sources import Kind
 from fairwatch.decode.decoder import Decoder
 from fairwatch.decode.tally import Tally
@@ -19,7 +19,7 @@ class RowsEntry:
 
     kind: Kind
     tally: Tally
-    learned: dict[str, Any] | None = None  # what the decoder knew after these rows, if they taught it anything
+    learned: bytes | None = None  # what the decoder knew after these rows, if they taught it anything
 
 
 @stored
@@ -40,12 +40,13 @@ class Operation(Protocol):
 Entry = RowsEntry | Settle | Operation
 
 
-def learned_by(decoder: Decoder) -> dict[str, Any]:
-    return {item.name: getattr(decoder, item.name) for item in fields(decoder) if item.init and item.name != "model"}
+def learned_by(decoder: Decoder) -> bytes:
+    names = (item.name for item in fields(decoder) if item.init and item.name != "model")
+    return dumps({name: getattr(decoder, name) for name in names})
 
 
-def teach(decoder: Decoder, learned: dict[str, Any]) -> None:
-    vars(decoder).update(learned)
+def teach(decoder: Decoder, learned: bytes) -> None:
+    vars(decoder).update(loads(learned))
 
 
 def apply(entry: Entry, frame: pl.DataFrame | None, monitor: Monitor) -> None:
@@ -53,7 +54,8 @@ def apply(entry: Entry, frame: pl.DataFrame | None, monitor: Monitor) -> None:
         entry.apply(monitor)
         return
     monitor.tally.merge(entry.tally)
-    teach(monitor.decoder, entry.learned or {})
+    if entry.learned:
+        teach(monitor.decoder, entry.learned)
     if frame is not None and entry.kind == "predictions":
         monitor.add_predictions(monitor.joins.admit(frame))
     elif frame is not None:

@@ -1,4 +1,5 @@
 import threading
+from types import SimpleNamespace
 
 import polars as pl
 import pytest
@@ -67,6 +68,16 @@ def test_a_failed_checkpoint_loses_nothing(tmp_path, monkeypatch):
     monkeypatch.undo()
     with kept(tmp_path, config_for()) as running:
         assert running.post(make_log(600))["duplicate"] == 500
+
+
+def test_rows_are_refused_while_there_is_still_room_for_a_checkpoint(tmp_path, monkeypatch):
+    with kept(tmp_path, config_for()) as running:
+        monkeypatch.setattr("shutil.disk_usage", lambda _: SimpleNamespace(total=10**9, free=10**7))
+        with pytest.raises(worker.Unavailable, match="9 MB free"):
+            running.post(make_log(10))
+        running.call(running.keeper.checkpoint)
+        monkeypatch.undo()
+        assert running.post(make_log(10))["accepted"] == 10
 
 
 def test_a_full_queue_refuses_rows_and_then_takes_them(tmp_path, monkeypatch):

@@ -5,8 +5,13 @@ import time
 
 import pytest
 
+from fairwatch.common.times import DAY, now
+from fairwatch.config.sources import Source
+from fairwatch.daemon.jobs.tailing import Tail
 from fairwatch.decode.columns import Wanted
 from fairwatch.sources.files import FileFollower
+from tests.support.keeping import kept
+from tests.support.logs import config_for, make_log
 
 
 class Reader:
@@ -114,3 +119,19 @@ def test_a_damaged_file_is_named_and_does_not_hold_back_the_next(tmp_path):
     append(tmp_path / "b.log", range(3))
     assert reader.read() == [0, 1, 2]
     assert list(reader.follower.errors) == [tmp_path / "a.gz"]
+
+
+def test_a_bookmark_goes_a_month_after_its_file_and_not_before(tmp_path, monkeypatch):
+    for seed, name in enumerate(("gone.csv", "stays.csv")):
+        make_log(100, seed=seed).drop("id").write_csv(tmp_path / name)
+    with kept(tmp_path / "state", config_for()) as running:
+        tail = Tail(running.daemon, "m", Source(file=tmp_path / "*.csv"))
+        tail.poll()
+        (tmp_path / "gone.csv").unlink()
+        for days, left in ((29, 2), (31, 1), (99, 1)):
+            for module in ("daemon.jobs.tailing", "store.documents"):
+                monkeypatch.setattr(f"fairwatch.{module}.now", lambda days=days: now() + days * DAY)
+            tail.poll()
+            assert len(tail.follower.bookmarks) == left
+        Tail(running.daemon, "m", Source(file=tmp_path / "*s.csv")).poll()
+        assert running.report()["rows"]["accepted"] == 200

@@ -6,14 +6,14 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from fairwatch.server import exposition
-from tests.support.daemon import RunningDaemon
+from tests.support.forked import ForkedDaemon
 from tests.support.keeping import kept
 from tests.support.logs import OBSERVED, config_for, make_log
 
 
 @pytest.fixture(scope="module")
 def running(tmp_path_factory):
-    daemon = RunningDaemon(tmp_path_factory.mktemp("serving"), config_for())
+    daemon = ForkedDaemon(tmp_path_factory.mktemp("serving"), config_for())
     try:
         yield daemon.start()
     finally:

@@ -7,7 +7,7 @@ from starlette.routing import Route
 
 from fairwatch.server.requests import Json, daemon_of, keeper_of
 
-_WAIT_SECONDS = 2.0
+_WAIT_SECONDS = 10.0
 
 
 async def list_models(request: Request) -> Json:

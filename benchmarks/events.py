@@ -52,7 +52,7 @@ async def send(daemon, posts, rate, keep_alive):
 
     workers, oldest = asyncio.gather(*(worker() for _ in range(WORKERS))), 0
     async with httpx.AsyncClient(trust_env=False, timeout=60) as http:
-        while not (await asyncio.wait([workers], timeout=0.05))[0]:
+        while not (await asyncio.wait([workers], timeout=0.1))[0]:
             oldest = max(oldest, (await http.get(f"{daemon.url}/v1/models/m/events")).json()["unstored_seconds"])
     await workers
     return oldest

@@ -41,7 +41,7 @@ class Calls:
     def __init__(self, model: Model) -> None:
         self._roles = model.columns.named
         self._table, self._frames = Table(), list[pl.DataFrame]()
-        self.values = 0
+        self.values, self._exact = 0, dict[str, str]()
         self._lines: dict[tuple[str, str, bool], list[int]] = {}
         self._spellings = {loose(name): name for name in (*attribute_columns(model), *self._roles.values())}
         # A feature such as a credit `score` must not pass for the model's own.
@@ -56,7 +56,7 @@ class Calls:
         columns = {
             spelling: values
             for name, values in rows.features.columns.items()
-            if (spelling := self._spellings.get(_key(name)) or self._admit(name))
+            if (spelling := self._exact.get(name) or self._admit(name))
         }
         for role, values in rows.roles.items():
             columns[self._roles[role]] = values
@@ -83,9 +83,11 @@ class Calls:
 
     def _admit(self, name: str) -> str | None:
         """`Age` and `age` become one column, so that one caller's spelling cannot spoil the batch."""
-        if len(self._spellings) > 2 * MAX_COLUMNS or not _key(name) or name.startswith("@"):
+        if not (key := _key(name)) or name.startswith("@"):
             return None
-        return self._spellings.setdefault(_key(name), name.encode(errors="replace").decode())
+        if len(self._exact) < 2 * MAX_COLUMNS:
+            self._exact[name] = self._spellings.setdefault(key, name.encode(errors="replace").decode())
+        return self._spellings.get(key)
 
     def _seal(self) -> None:
         if self._table.rows:

@@ -1,10 +1,12 @@
 """Runs the proxy until it is told to stop."""
 
 import asyncio
+import resource
 import signal
 import sys
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from fnmatch import fnmatchcase
 
 import uvloop
@@ -22,6 +24,9 @@ Address = tuple[str, int]
 def run_proxy(listen: Address, upstream: Address, paths: Sequence[str], sender: Sender) -> None:
     # By default the sender's thread could keep a call waiting for 5 ms.
     sys.setswitchinterval(0.0002)
+    # Each caller takes two descriptors.
+    with suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
     sender.start()
     try:
         uvloop.run(_serve(listen, upstream, paths, sender))

@@ -33,7 +33,10 @@ def envelopes(body: bytes) -> list[Any]:
 
 def binary_event(headers: Mapping[str, str], body: bytes) -> Event:
     """Header names are in lower case."""
-    return Event({name[3:]: unquote(value) for name, value in headers.items() if name.startswith("ce-")}, body)
+    attributes = {
+        name[3:]: unquote(value) if "%" in value else value for name, value in headers.items() if name[:3] == "ce-"
+    }
+    return Event(attributes, body)
 
 
 def structured_event(envelope: Any) -> Event:

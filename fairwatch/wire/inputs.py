@@ -88,6 +88,9 @@ class InputReader:
         names = self.payload.names
         if len(tensors) == 1 and len(names) > 1 and not columnar:
             return _matrix(tensors[0], names)
+        rows = len(tensors[0].values)
+        if columnar and all(len(item.values) == rows == item.shape[0] for item in tensors):
+            return Table(rows, {item.name: item.values for item in tensors})
         sizes = {len(item.values) for item in tensors if item.is_vector and self.is_column(item.name)}
         if len(sizes) > 1:
             raise Unreadable("bad_shape", "the request's columns differ in length")

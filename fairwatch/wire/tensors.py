@@ -11,6 +11,7 @@ from fairwatch.wire.limits import MAX_DEPTH, MAX_VALUES, Unreadable
 
 _DATATYPES = ("BOOL", "FP16", "FP32", "FP64", "INT8", "INT16", "INT32", "INT64", "UINT8", "UINT16", "UINT32", "UINT64")
 _PACKED = dict(zip(_DATATYPES, "?efdbhiqBHIQ", strict=True))
+_CONTAINERS = {list, dict}
 _TENSORFLOW = {
     "DT_FLOAT": ("FP32", "floatVal"),
     "DT_DOUBLE": ("FP64", "doubleVal"),
@@ -52,17 +53,19 @@ class Tensor:
 def v2_tensors(body: Body, key: str) -> list[Tensor] | None:
     """The `inputs` or `outputs`, or None if the body is not of the v2 protocol."""
     listed = body.field(key)
-    if not (isinstance(listed, list) and listed and all(isinstance(x, dict) and "datatype" in x for x in listed)):
+    if not (isinstance(listed, list) and listed):
         return None
     tensors, used = [], 0
     for item in listed:
-        datatype, size = str(item["datatype"]), parameter(item, "binary_data_size")
-        if type(size) is int and size >= 0:
+        if not (isinstance(item, dict) and "datatype" in item):
+            return None
+        datatype, values, hinted = str(item["datatype"]), item.get("data", []), item.get("parameters")
+        if hinted and type(size := parameter(item, "binary_data_size")) is int and size >= 0:
             values = _unpacked(body.tail[used : used + size], datatype)
             used += size
-        else:
-            values = Tensor.of("", item.get("data", [])).values
-        if parameter(item, "content_type") == "base64":
+        elif type(values) is not list or not _CONTAINERS.isdisjoint(map(type, values)):
+            values = Tensor.of("", values).values
+        if hinted and parameter(item, "content_type") == "base64":
             values = [value and from_base64(value).decode(errors="replace") for value in values]
         tensors.append(_shaped(str(item.get("name")), item.get("shape"), values, datatype))
     if used and used != len(body.tail):
@@ -100,12 +103,16 @@ def texts(names: Any) -> list[str]:
 
 
 def _shaped(name: str, shape: Any, values: list[Any], datatype: str) -> Tensor:
+    count, floating = len(values), datatype.startswith("FP")
+    # Most calls are of one row, with a tensor for each column, so this is the hot path.
+    if shape == [count] or shape == [count, 1]:
+        return Tensor(name, [count, 1][: len(shape)], values, floating)
     is_shape = isinstance(shape, list) and len(shape) <= MAX_DEPTH and all(type(size) is int for size in shape)
     if is_shape and shape.count(-1) == 1 and (rest := -math.prod(shape)) > 0:
-        shape = [len(values) // rest if size == -1 else size for size in shape]
-    if not is_shape or min(shape, default=0) < 0 or math.prod(shape) != len(values):
+        shape = [count // rest if size == -1 else size for size in shape]
+    if not is_shape or min(shape, default=0) < 0 or math.prod(shape) != count:
         raise Unreadable("bad_shape", "a tensor's `shape` does not match its data")
-    return Tensor(name, shape or [1], values, datatype.startswith("FP"))
+    return Tensor(name, shape or [1], values, floating)
 
 
 def _dimension(dim: Any) -> int | None:

@@ -12,6 +12,9 @@ from fairwatch.sources.events import Delivery
 from fairwatch.wire.cloudevents import BATCH_TYPE, has_envelope
 from fairwatch.wire.limits import MAX_PAYLOAD_BYTES
 
+# A body this small holds no memory to speak of, and a deadline and accounting would add half to the route's cost.
+_SMALL_BYTES = 1 << 14
+
 
 async def take_events(request: Request) -> Json:
     """Only a sender that says `retries=true` is told of overload. A logger would just write an error and go on."""
@@ -24,11 +27,10 @@ async def take_events(request: Request) -> Json:
     if "ce-type" not in headers and not has_envelope(headers):
         inbox.reader.drops.add("events", "not_an_event", "a request had no `Ce-Type` header and no envelope")
         raise HTTPException(400, f"not a CloudEvent: send `Ce-Type`, or `Content-Type: {BATCH_TYPE}`")
-    too_large = int(request.headers.get("content-length", 0)) > MAX_PAYLOAD_BYTES
-    if too_large or len(body := await body_of(request)) > MAX_PAYLOAD_BYTES:
-        inbox.reader.drops.add("events", "too_large")
-        raise HTTPException(413, f"an event, or a batch of them, may be {MAX_PAYLOAD_BYTES >> 20} MB at most")
-    queued = inbox.offer(Delivery(headers, body, now()))
+    try:
+        queued = inbox.offer(Delivery(headers, await _limited_body(request, inbox), now()))
+    except Overloaded:
+        queued = False
     if not queued:
         if request.query_params.get("retries") == "true":
             raise Overloaded("events are arriving faster than they can be stored; send these again shortly")
@@ -48,6 +50,16 @@ async def show_events(request: Request) -> Json:
             "dropped": [drop.describe() for drop in reader.drops.latest_first()],
         }
     )
+
+
+async def _limited_body(request: Request, inbox: Inbox) -> bytes:
+    stated = int(request.headers.get("content-length", 0))
+    if 0 < stated <= _SMALL_BYTES:
+        return await request.body()
+    if stated > MAX_PAYLOAD_BYTES or len(body := await body_of(request)) > MAX_PAYLOAD_BYTES:
+        inbox.reader.drops.add("events", "too_large")
+        raise HTTPException(413, f"an event, or a batch of them, may be {MAX_PAYLOAD_BYTES >> 20} MB at most")
+    return body
 
 
 def _inbox_of(request: Request) -> Inbox:

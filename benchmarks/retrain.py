@@ -97,6 +97,7 @@ def methods_on(study, seed, chosen):
     for evidence, (attribute, methods) in runs.items():
         section = {"group_aware": methods != SWEPT[:1], "training_share": 0.7, "methods": methods}
         settings = {"attributes": {"a": attribute}, "features": list(table.columns), "retrain": section}
+        settings["min_support"] = min(30, people.height // 80)
         model = load_config({"models": {"m": settings}}).models["m"]
         found = search("m", model, logged_rows(model, [log], [], Tally()))
         scores = scores_of([each.rule for each in found.models.values()], found.models["trees"].features, test)

@@ -6,9 +6,13 @@ from typing import Any
 import numpy as np
 
 from fairwatch.common.arrays import Array
+from fairwatch.common.normal import Z95
 from fairwatch.config.retrain import Retrain
 from fairwatch.mixture.health import auc
 from fairwatch.retrain.gauge import Entry, Sheet
+
+# Per row, of the difference between two models that disagree on about a tenth of the rows.
+_PAIRED_SPREAD = 0.3
 
 
 @dataclass
@@ -52,15 +56,30 @@ class Bar:
     def faults(self, figures: Figures) -> list[str]:
         """The config keys that it fails, and `chance` if it ranks no better than that."""
         settings, positives, rows = self.settings, self.labels.sum(), len(self.labels)
-        room = settings.max_rate_change * min(self.positive_rate, 1 - self.positive_rate)
         chance = 0.5 + 2 * np.sqrt((rows + 1) / (12 * positives * (rows - positives)))
         failed = {
             "max_gap": figures.gap is None or figures.gap > settings.max_gap,
             "max_loss": self.merit - figures.merit(settings.objective) > settings.max_loss + 1e-12,
-            "max_rate_change": abs(figures.positive_rate - self.positive_rate) > room,
+            "max_rate_change": abs(figures.positive_rate - self.positive_rate) > self._room,
             "chance": figures.merit("auc") <= chance,
         }
         return [name for name, fails in failed.items() if fails]
+
+    def margin(self, figures: Figures) -> float:
+        """Roughly how many standard errors a qualifying candidate is from the nearest limit."""
+        settings, gap, rate = self.settings, figures.gap or 0, self.positive_rate
+        loss, root = self.merit - figures.merit(settings.objective), np.sqrt(len(self.labels))
+        return float(
+            min(
+                (settings.max_gap - gap) * Z95 / max((figures.gap_upper or 0) - gap, 1e-9),
+                (settings.max_loss - loss) * root / _PAIRED_SPREAD,
+                (self._room - abs(figures.positive_rate - rate)) * root / np.sqrt(rate * (1 - rate)),
+            )
+        )
+
+    @property
+    def _room(self) -> float:
+        return self.settings.max_rate_change * min(self.positive_rate, 1 - self.positive_rate)
 
 
 def threshold_for(scores: Array, rate: float) -> float:
@@ -72,19 +91,17 @@ def threshold_for(scores: Array, rate: float) -> float:
 
 
 def choose(figures: dict[str, Figures], bar: Bar) -> str | None:
-    """The best that is clearly within `max_gap`; failing that, the surest of those that are within it.
+    """The best that is clearly within the limits; failing that, the one that is farthest within them.
 
-    The best of all that are just within would owe that to luck, and be over it on new rows half of the time.
+    The best of all that are just within would owe that to luck, and be outside on new rows half of the time.
     """
-    settings = bar.settings
-    fit = {name: each for name, each in figures.items() if not bar.faults(each)}
-    clear = [name for name, each in fit.items() if (each.gap_upper or 0) <= settings.max_gap]
-    if clear:
-        return max(
-            clear,
-            key=lambda name: (fit[name].merit(settings.objective), -abs(fit[name].positive_rate - bar.positive_rate)),
-        )
-    return min(fit, key=lambda name: fit[name].gap_upper or 0, default=None)
+    margins = {name: bar.margin(each) for name, each in figures.items() if not bar.faults(each)}
+
+    def rank(name: str) -> tuple[float, float, float]:
+        own = figures[name]
+        return min(margins[name], Z95), own.merit(bar.settings.objective), -abs(own.positive_rate - bar.positive_rate)
+
+    return max(margins, key=rank, default=None)
 
 
 def frontier(points: dict[str, tuple[float, float]]) -> list[str]:

@@ -44,6 +44,7 @@ def options(training: Training) -> Iterator[Option]:
     for name, method in METHODS.items():
         wanted = settings.methods is None or name in settings.methods
         if wanted and (settings.group_aware or name not in GROUP_AWARE):
+            training.say(f"  {name}")
             yield from method(training)
 
 
@@ -95,7 +96,9 @@ def residualized(training: Training) -> Iterator[Option]:
         residualizer = Residualizer(
             FrozenEstimator(training.guessed.guesser), related=related, strength=strength / 100
         ).fit(design)
-        details = {"predicted_r2": residualizer.predicted_cost(design, labels)._asdict()}
+        r2 = residualizer.predicted_cost(design, labels)
+        training.say(f"    at {strength}%, a linear model's R² should fall from {r2.before:.3f} to {r2.after:.3f}")
+        details = {"predicted_r2": r2._asdict()}
         residuals = residualizer.transform(design)
         finals = {"logistic": FairClassifier(0, max_iter=100).fit(residuals, labels, membership)}
         if strength == 100:

@@ -32,7 +32,7 @@ def run_worker(task: str, state_dir: Path, name: str, model: Model, stop: thread
     with tempfile.TemporaryFile() as replies, tempfile.TemporaryFile() as orders:
         orders.write(sent)
         orders.seek(0)
-        command = [sys.executable, "-m", "fairwatch.retrain.worker"]
+        command = [sys.executable, "-P", "-m", "fairwatch.retrain.worker"]
         process = subprocess.Popen(
             command, stdin=orders, stdout=replies, stderr=subprocess.DEVNULL, start_new_session=True
         )

@@ -84,8 +84,8 @@ def search(name: str, model: Model, rows: OrderedRows, say: Callable[[str], obje
             "for its rate, and its gaps say little."
         )
     rate = choosing.rate(comparable)
-    training.cut = _cut(training, rate)
-    made, models = _candidates(training, model, (choosing, held_out), rate, say)
+    training.cut, training.say = _cut(training, rate), say
+    made, models = _candidates(training, model, (choosing, held_out), rate)
     plain = [each for each, option in made.items() if option.method == "unconstrained"]
     best_plain = max(plain, key=lambda each: choosing.figures[each].merit(settings.objective))
     has_merit = all(getattr(bench.live, settings.objective) is not None for bench in (choosing, held_out))
@@ -144,14 +144,10 @@ def _cut(training: Training, rate: float) -> float:
 
 
 def _candidates(
-    training: Training, model: Model, benches: tuple[_Bench, _Bench], rate: float, say: Callable[[str], object]
+    training: Training, model: Model, benches: tuple[_Bench, _Bench], rate: float
 ) -> tuple[dict[str, Option], dict[str, CandidateModel]]:
     """The options at the training cut, and at the threshold that keeps the live model's positive rate."""
-    found: list[Option] = []
-    for option in options(training):
-        if not found or option.method != found[-1].method:
-            say(f"  {option.method}")
-        found.append(option)
+    found = list(options(training))
     features, made, models = training.inputs.features, {}, {}
     scores = [scores_of([option.rule for option in found], features, bench.frame) for bench in benches]
     for index, option in enumerate(found):

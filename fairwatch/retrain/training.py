@@ -1,5 +1,6 @@
 """The training rows with their groups and base model: what every method starts from."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pkgutil import resolve_name
@@ -39,6 +40,7 @@ class Training:
     stated: StatedGroups | None
     notices: list[str]
     cut: float = 0.5  # the probability from which a decision is positive
+    say: Callable[[str], object] = lambda text: None
 
     @classmethod
     def of(cls, frame: pl.DataFrame, model: Model, settings: Retrain, gauge: Gauge, attribute: str) -> "Training":

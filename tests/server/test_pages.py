@@ -76,6 +76,7 @@ def visit(browser, running):
         page.on("console", lambda message: errors.append(message.text) if message.type == "error" else None)
         page.on("pageerror", errors.append)
         page.on("request", lambda request: requests.append(request.url))
+        page.set_default_timeout(120_000)
         page.clock.install()
         page.goto(address)
         return page

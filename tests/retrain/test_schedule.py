@@ -1,7 +1,5 @@
-import json
 import os
 import signal
-import sqlite3
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -14,6 +12,8 @@ from fairwatch import ConfigError, load_config
 from fairwatch.config.cron import cron_trigger
 from fairwatch.daemon.jobs.retraining import Retraining, Status
 from fairwatch.retrain.artifact import load_model
+from fairwatch.store.database import Database
+from fairwatch.store.documents import Documents
 from tests.support.daemon import eventually
 from tests.support.loans import BLIND, LOGGED, loans
 from tests.support.logs import config_for, make_log, step
@@ -108,10 +108,9 @@ def test_a_page_starts_a_run_and_a_crash_or_a_missed_run_shows(daemon, tmp_path)
     assert value(running, "retrain_failed") == 1
     running.stop()
 
-    with closing(sqlite3.connect(tmp_path / "state/fairwatch.db")) as database, database:
-        stored = json.loads(database.execute("SELECT body FROM documents WHERE kind = 'retrain'").fetchone()[0])
-        body = json.dumps(stored | {"due": 1_700_000_000_000_000, "running": "demand"})
-        database.execute("UPDATE documents SET body = ? WHERE kind = 'retrain'", (body,))
+    with closing(Database(tmp_path / "state", writer=True)) as database:
+        stored = Documents(database, "m", "retrain")
+        stored.put("status", stored.get("status") | {"due": 1_700_000_000_000_000, "running": "demand"})
     running.start()
     runs = eventually(lambda: len(found := status(running)["runs"]) == 4 and found, 240)
     assert [run["outcome"] for run in runs] == ["refused", "missed", "interrupted", "crashed"]

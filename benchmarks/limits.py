@@ -87,7 +87,7 @@ def disk_budget(daemon):
         daemon.post(make_rows(50_000, first_id=first)).raise_for_status()
     daemon.stop()
     size = sum(path.stat().st_size for path in (daemon.folder / "state/files").iterdir())
-    return f"{size / 1e6:.0f} MB of 10; {daemon.start().report()['notices'][-1].partition('.')[0]}"
+    return f"{size / 1e6:.0f} MB of 10; {daemon.start().report()['notices'][-1].partition(',')[0]}"
 
 
 def queue(daemon):

@@ -126,9 +126,8 @@ class Keeper:
         self._recover()
         self._checkpoint_after = time.monotonic() + _RETRY_SECONDS
         monitor, idle = self.monitor, self._idle("predictions")
-        monitor.joins.expire_early(now() - monitor.model.keeps("joins"))
         trim_sample(monitor, idle)
-        cut = trim_joins(monitor, idle)
+        cut = trim_joins(monitor, now(), idle)
         with self.database.transaction():
             save_monitor(self.database, monitor)
             clock = max(self.last_arrival.values(), default=now()) if monitor.clock.now is None else monitor.clock.now

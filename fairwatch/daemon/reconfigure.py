@@ -3,12 +3,13 @@
 import hashlib
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from fairwatch.alerts.baseline import Baseline
 from fairwatch.alerts.signal import Signal
 from fairwatch.common.logs import log
 from fairwatch.common.times import now
+from fairwatch.config.alerts import Metric
 from fairwatch.config.model import Model
 from fairwatch.daemon.rebuild import Plan, rebuild
 from fairwatch.decode.decoder import Decoder
@@ -46,9 +47,8 @@ def monitor_for(journal: Journal, model: Model) -> tuple[Monitor, bool]:
         raised = rebuild(monitor, model, plan, journal)
         _adopt(monitor, model, plan)
         _carry_alerts(monitor, held, raised, keys)
-        details = {"keys": keys, "rebuilt": plan.rebuilt, "notes": plan.notes}
-        record_change(monitor, now(), "config", **details)
-        log("config changed", **{"model": monitor.name} | details)
+        record_change(monitor, now(), "config", keys=keys, rebuilt=plan.rebuilt, notes=plan.notes)
+        log("config changed", model=monitor.name, change=monitor.changes[-1])
     else:
         _adopt(monitor, model, Plan())
     return monitor, moved or bool(keys)
@@ -58,11 +58,13 @@ def _settings(model: Model, digests: dict[str, str], reread: bool) -> _Settings:
     """The config, with each file standing for its content. A file that has gone is taken to be as it was."""
 
     def content(role: str, path: Path | None) -> str | None:
-        if path and reread and path.is_file():
+        if path is None:
+            return None
+        if reread and path.is_file():
             with path.open("rb") as file:
                 digests[role] = f"{path.name} {hashlib.file_digest(file, 'sha256').hexdigest()}"
         name, _, digest = digests.get(role, "").rpartition(" ")
-        return path and (digest if name == path.name else path.name)
+        return digest if name == path.name else path.name
 
     settings = model.model_dump(exclude={"sources"})
     settings["baseline"]["file"] = content("/baseline", model.baseline.file)
@@ -138,5 +140,5 @@ def _carry_alerts(monitor: Monitor, held: dict[Any, Signal], raised: list[Signal
 def _outlasts_rules(signal: Signal, model: Model) -> bool:
     """Warnings are found again from the windows. Pages cannot be, so they stay while they are allowed."""
     return signal.rule == "groups_changed" or (
-        signal.severity == "page" and model.alerts.pages_on(signal.metric)  # type: ignore[arg-type]
+        signal.severity == "page" and model.alerts.pages_on(cast(Metric, signal.metric))
     )

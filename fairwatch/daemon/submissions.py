@@ -64,7 +64,8 @@ class Gathered:
             offsets = np.cumsum([0, *(body.count(b"\n") + 1 for body in bodies)])
             return cls(submissions, JsonLines(wanted).read(b"\n".join(bodies), 1), offsets)
         offsets = np.arange(len(submissions) + 1) << 40
-        parts, size = [], 0
+        parts: list[Batch] = []
+        size = 0
         for item, offset in zip(submissions, offsets, strict=False):
             # Bodies that are too large only together are offered again one by one.
             check_body(size)

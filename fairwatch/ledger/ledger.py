@@ -35,11 +35,12 @@ class Ledger:
         self.horizon = max(self.horizon, horizon)
         self.runs = [run for run in self.runs if run.newest >= self.horizon]
 
-    def purge(self, before: int, slack: int) -> None:
+    def purge(self, before: int, slack: int) -> bool:
         """Drops the records before a time, once one is `slack` older. Unlike `expire`, it still admits old ones."""
-        if any(run.oldest < before - slack for run in self.runs):
+        if due := any(run.oldest < before - slack for run in self.runs):
             self.runs = [run for run in self.runs if run.newest >= before]
             self._rewrite(lambda run: np.flatnonzero(run.records[TIME] < before) if run.oldest < before else None)
+        return due
 
     def forget(self, keys: Array) -> None:
         """Drops every record of the keys."""

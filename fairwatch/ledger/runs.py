@@ -6,7 +6,7 @@ import numpy as np
 
 from fairwatch.common.arrays import Array
 from fairwatch.common.persist import stored
-from fairwatch.common.records import Records, concat, take
+from fairwatch.common.records import Records, column
 from fairwatch.ledger.fields import KEY, TIME
 
 
@@ -28,8 +28,7 @@ class Run:
     @classmethod
     def of(cls, parts: list[Records], not_before: int) -> "Run | None":
         """Of records with the same key and time, the one from the latest part is kept."""
-        records = concat(parts)
-        keys, times = records[KEY], records[TIME]
+        keys, times = _joined(parts, KEY), _joined(parts, TIME)
         # A stable sort merges sorted parts in linear time; one unsorted part is quicker without it.
         order = np.argsort(keys, kind="stable" if len(parts) > 1 else None)
         tied = np.flatnonzero(keys[order[1:]] == keys[order[:-1]])
@@ -43,7 +42,9 @@ class Run:
         if not len(order):
             return None
         run = cls(len(order), max(int(times.min()), not_before), int(times.max()))
-        run.records = take(records, order)
+        # A column at a time, since a merge is when the daemon needs the most memory.
+        names = dict.fromkeys(name for part in parts for name in part)
+        run.records = {name: _joined(parts, name).take(order, axis=0) for name in names}
         return run
 
     def latest(self, keys: Array, until: Array | None = None) -> tuple[Array, Array]:
@@ -63,3 +64,9 @@ class Run:
             held = (rows >= 0) & (mine[rows] == keys[found]) & (times[rows] <= until[found])
             found, rows = found[held], rows[held]
         return found, rows
+
+
+def _joined(parts: list[Records], name: str) -> Array:
+    widest = max((part[name] for part in parts if name in part), key=lambda values: values.shape[1:])
+    columns = [column(part, name, widest.dtype, *widest.shape[1:]) for part in parts]
+    return columns[0] if len(columns) == 1 else np.concatenate(columns)

@@ -45,7 +45,7 @@ class Service:
         signal.signal(signal.SIGHUP, lambda *_: self._hangup.set())
         self._load, config = load, load()
         guard = Guard.of(config)
-        self._tls = config.tls and _with_certificate(ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER), config.tls)
+        self._tls = _with_certificate(ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER), config.tls) if config.tls else None
         self.daemon = Daemon(config)
         self._app = create_app(self.daemon)
         self._gate = Gate(self._app, guard)

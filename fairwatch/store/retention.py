@@ -13,9 +13,11 @@ _SLACK = 30
 _LEAST_FOR_ROWS = 4
 
 
-def trim_joins(monitor: Monitor, idle: int) -> bool:
+def trim_joins(monitor: Monitor, wall_time: int, idle: int) -> bool:
     """`idle` is how long nothing has come, since rows age then too. Returns whether the budget cut anything."""
     joins, kept, budget = monitor.joins, monitor.model.keeps("joins"), monitor.model.retention.disk
+    if joins.early.purge(wall_time - kept, kept // _SLACK):
+        joins.count_waiting()
     joins.predictions.purge((monitor.clock.now or 0) + idle - kept, kept // _SLACK)
     return joins.predictions.shrink_to(budget - budget // _LEAST_FOR_ROWS)
 

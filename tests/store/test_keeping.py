@@ -91,6 +91,7 @@ def test_rows_and_join_records_expire_when_traffic_has_stopped(tmp_path, monkeyp
     with kept(tmp_path, config_for()) as running:
         running.post(log.filter(pl.col("id") != 7)[:5000])
         running.post(log[:8])
+        running.post(log[5900:].select("id", "label"), "labels")
         for days, rows in ((29, 5001), (31, 0)):
             monkeypatch.setattr("fairwatch.daemon.keeper.now", lambda days=days: now() + days * DAY)
             tidy(running)
@@ -99,7 +100,7 @@ def test_rows_and_join_records_expire_when_traffic_has_stopped(tmp_path, monkeyp
         monkeypatch.setattr("fairwatch.daemon.keeper.now", lambda: now() + 130 * DAY)
         tidy(running)
         assert running.keeper.disk_bytes["joins"] < 100
-        assert running.report()["rows"]["accepted"] == 5001
+        assert (running.report()["rows"]["accepted"], running.keeper.monitor.joins.waiting) == (5001, 0)
 
 
 def test_the_disk_budget_holds_and_says_so(tmp_path):

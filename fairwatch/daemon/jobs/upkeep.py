@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from fairwatch.common.logs import log
 from fairwatch.common.times import SECOND, format_instant, now
+from fairwatch.config.model import Retention
 from fairwatch.store.checkpoints import stored_models
 from fairwatch.store.documents import Documents
 from fairwatch.store.housekeeping import remove_model
@@ -41,10 +42,9 @@ class Upkeep:
         for name in stored_models(database):
             facts = Documents(database, name, "facts")
             if keeper := self.daemon.keepers.get(name):
-                wanted = {"keeps": keeper.monitor.model.keeps("rows"), "removed": None}
+                wanted = {"keeps": keeper.monitor.model.keeps("rows")}
             else:
-                known = facts.get("lease") or {"keeps": 0, "removed": None}
-                wanted = known | {"removed": known["removed"] or now()}
+                wanted = {"keeps": Retention().rows, "removed": now()} | (facts.get("lease") or {})
                 self._removed[name] = wanted["removed"] + wanted["keeps"]
                 until = format_instant(self._removed[name])
                 log("model is stored but not in the config", logging.WARNING, model=name, kept_until=until)

@@ -1,24 +1,28 @@
 """How often a snapshot's top cause is the injected one, beside ranking features by drift.
 
-python -m benchmarks.attribution [--repeats N] [--seed N] [--evidence LEVEL ...]
+python -m benchmarks.attribution [--repeats N] [--seed N] [--jobs N] [--evidence LEVEL ...]
 """
 
 import argparse
-import time
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
-from itertools import product
+from itertools import count, product
+from multiprocessing import get_context
 
 import numpy as np
 import polars as pl
 from scipy.stats import ks_2samp
 
-import fairwatch
 from benchmarks import incidents
 from benchmarks.incidents import BASELINE_ROWS, FAULT_ROW, FAULTS, PER_MINUTE, START, World
+from fairwatch.attribution.snapshot import take_snapshot
 from fairwatch.common.times import SECOND, parse_instant
+from fairwatch.config.load import load_config
+from fairwatch.replay.run import replay
 
 _FAULT_TIME = (START + FAULT_ROW * 60 // PER_MINUTE) * SECOND
 _TRIES = 6
+_WORLDS = {"synthetic": incidents.synthetic, "Adult": incidents.census}
 
 
 @dataclass
@@ -42,17 +46,16 @@ def run_incident(world: World, name: str, evidence: str, fault: str, seed: int) 
         "windows": ["1h"],
         "baseline": {"first": f"{BASELINE_ROWS // PER_MINUTE}m"},
     }
-    report = fairwatch.report({"models": {"m": model}}, log)["models"]["m"]
-    alerts = [
-        alert
-        for alert in report["alerts"]
-        if parse_instant(alert["started"]) > _FAULT_TIME and (alert["severity"] == "page" or alert["rule"] != "limit")
+    cases = [
+        case
+        for case in replay(*load_config({"models": {"m": model}}).pick(None), [log]).cases
+        if parse_instant(case.facts["taken"]) > _FAULT_TIME
+        and (case.facts["severity"] == "page" or case.facts["rule"] != "limit")
     ]
-    if not alerts:
+    if not cases:
         return None
-    alert = min(alerts, key=lambda own: own["severity"] != "page")
-    snapshot = next(own for own in report["snapshots"] if own["alert"] == alert["id"])
-    found = [(cause["kind"], cause["feature"]) for cause in alert["causes"] if cause["share"] > 0]
+    snapshot = take_snapshot(min(cases, key=lambda case: case.facts["severity"] != "page"))
+    found = [(cause["kind"], cause["feature"]) for cause in snapshot["causes"] if cause["share"] > 0]
     top = found[0] if found else (None, None)
     features = {feature for _, feature in truth if feature}
     return Outcome(
@@ -62,7 +65,7 @@ def run_incident(world: World, name: str, evidence: str, fault: str, seed: int) 
         feature_right=next((feature for _, feature in found if feature), None) in features if features else None,
         all_found=truth <= set(found),
         wrongly_blamed=any(
-            own["share"] > 0.2 and (own["kind"], own["feature"]) not in truth for own in alert["causes"]
+            own["share"] > 0.2 and (own["kind"], own["feature"]) not in truth for own in snapshot["causes"]
         ),
         drift_right=most_drifted(log, world.features) in features,
         onset_error=snapshot["onset"] and abs(parse_instant(snapshot["onset"]) - _FAULT_TIME) / (60 * SECOND),
@@ -82,18 +85,15 @@ def most_drifted(log: pl.DataFrame, features: list[str]) -> str:
     return max(features, key=distance)
 
 
-def study(
-    worlds: dict[str, World], levels: list[str], faults: list[str], repeats: int, seed: int
-) -> tuple[list[Outcome], int]:
-    """Also returns how many faults raised no alert. Each of those is drawn again, a few times."""
-    outcomes, quiet, seeds = [], 0, iter(range(seed * 100_000, (seed + 1) * 100_000))
-    for (name, world), evidence, fault, _ in product(worlds.items(), levels, faults, range(repeats)):
+def study(name: str, evidence: str, faults: list[str], repeats: int, seed: int) -> list[Outcome | None]:
+    """None stands for a fault that raised no alert. Each of those is drawn again, a few times."""
+    outcomes, seeds = [], count(seed * 100_000)
+    for fault, _ in product(faults, range(repeats)):
         for _ in range(_TRIES):
-            if outcome := run_incident(world, name, evidence, fault, next(seeds)):
-                outcomes.append(outcome)
+            outcomes.append(run_incident(_WORLDS[name](), name, evidence, fault, next(seeds)))
+            if outcomes[-1]:
                 break
-            quiet += 1
-    return outcomes, quiet
+    return outcomes
 
 
 def _row(title: str, outcomes: list[Outcome]) -> str:
@@ -114,13 +114,19 @@ def _row(title: str, outcomes: list[Outcome]) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--repeats", type=int, default=6)
+    parser.add_argument("--jobs", type=int, default=2)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument(
         "--evidence", nargs="+", default=["observed", "latent"], choices=["observed", "latent", "sampled"]
     )
     options = parser.parse_args()
-    worlds = {"synthetic": incidents.synthetic(), "Adult": incidents.census()}
-    outcomes, quiet = study(worlds, options.evidence, FAULTS, options.repeats, options.seed)
+    with ProcessPoolExecutor(options.jobs, get_context("spawn")) as pool:
+        runs = [
+            pool.submit(study, *setting, FAULTS, options.repeats, 10 * options.seed + index)
+            for index, setting in enumerate(product(_WORLDS, options.evidence))
+        ]
+        tried = [outcome for run in runs for outcome in run.result()]
+    outcomes = [outcome for outcome in tried if outcome]
     titles = ["Top cause right", "Feature right", "Feature right by drift", "Every cause found", "False cause over 20%"]
     print(f"| | Incidents | {' | '.join(titles)} |\n|{' --- |' * (len(titles) + 2)}")
     for key in ("setting", "fault"):
@@ -129,7 +135,7 @@ def main() -> None:
     print(_row("**all**", outcomes))
     errors = [own.onset_error for own in outcomes if own.onset_error is not None]
     median, late = np.quantile(errors, [0.5, 0.9])
-    print(f"\n{quiet} more faults raised no alert. The study took {time.process_time():.0f} CPU-seconds.")
+    print(f"\n{len(tried) - len(outcomes)} more faults raised no alert.")
     print(f"{len(errors)} incidents were dated. Error in minutes: median {median:g}, 90th percentile {late:.0f}.")
 
 

@@ -87,3 +87,4 @@ class Case:
     steps: list[float] = field(default_factory=list)  # over time, how many standard errors it was from the baseline
     sample: Sample | None = None
     obstacle: str | None = None  # why there is nothing to work from
+    proxies: list[str] = field(default_factory=list)  # of segments that have changed their meaning

@@ -24,7 +24,7 @@ class Drift:
 
     @classmethod
     def of(cls, sample: Sample) -> "Drift":
-        missing, means, deviations = np.moveaxis([_moments(rows.numbers, rows.sides) for rows in sample.periods], 1, 0)
+        missing, means, deviations = np.stack([_moments(rows.numbers, rows.sides) for rows in sample.periods], axis=1)
         counts = np.array([[[effective_rows(side)] for side in rows.sides] for rows in sample.periods])
         present, pooled = counts * (1 - missing), missing.mean(0)
         both = present.min(0) >= 5

@@ -1,10 +1,12 @@
 """A log's features as two matrices, which is how sampled rows keep them."""
 
 from dataclasses import dataclass, field
+from itertools import repeat
 
 import numpy as np
 import polars as pl
 
+from fairwatch.common.arrays import Array
 from fairwatch.common.persist import stored
 from fairwatch.common.records import Records
 from fairwatch.groups.vocabulary import Vocabulary
@@ -13,6 +15,8 @@ NUMBERS = "numbers"  # float32 [rows, numeric features], NaN where missing
 LEVELS = "levels"  # int16 [rows, categorical features]: a code from 1, MISSING or UNLISTED
 MISSING, UNLISTED = 0, -1
 MAX_FEATURES, MAX_LEVELS = 500, 200
+# Up to this many rows, a dict is quicker than the fixed cost of a polars query.
+_FEW_ROWS = 2000
 
 
 @stored
@@ -37,7 +41,7 @@ class Features:
                 self.categorical[name] = Vocabulary(MAX_LEVELS)
         return bool(fresh)
 
-    def read(self, frame: pl.DataFrame, rows: np.typing.NDArray[np.intp]) -> Records:
+    def read(self, frame: pl.DataFrame, rows: Array) -> Records:
         numbers = np.full((len(rows), len(self.numeric)), np.nan, np.float32)
         levels = np.zeros((len(rows), len(self.categorical)), np.int16)
         columns = frame.to_dict()
@@ -47,10 +51,8 @@ class Features:
                     numbers[:, index] = columns[name].to_numpy()[rows]
         for index, (name, vocabulary) in enumerate(self.categorical.items()):
             if name in columns:
-                values = columns[name] if len(rows) == frame.height else columns[name].gather(rows)
-                levels[:, index] = vocabulary.codes(values.to_frame(), name)
-                if vocabulary.overflow_rows:
-                    levels[(levels[:, index] == MISSING) & values.is_not_null().to_numpy(), index] = UNLISTED
+                own = columns[name] if len(rows) == frame.height else columns[name].gather(rows)
+                levels[:, index] = _codes(vocabulary, own)
         return {NUMBERS: numbers, LEVELS: levels}
 
     def forget_unused(self, records: Records) -> None:
@@ -58,3 +60,15 @@ class Features:
         for index, vocabulary in enumerate(self.categorical.values()):
             used = set(np.unique(records[LEVELS][:, index]).tolist()) if records else set()
             vocabulary.names = [name if code in used else f"\0{code}" for code, name in enumerate(vocabulary.names, 1)]
+
+
+def _codes(vocabulary: Vocabulary, values: pl.Series) -> Array:
+    if len(values) <= _FEW_ROWS:
+        known = {name: code for code, name in enumerate([None, *vocabulary.names])}
+        codes = np.fromiter(map(known.get, values.to_list(), repeat(UNLISTED)), np.int16)
+        if len(vocabulary.names) >= vocabulary.capacity or codes.min(initial=0) > UNLISTED:
+            return codes
+    codes = vocabulary.codes(values.to_frame(), values.name)
+    if vocabulary.overflow_rows:
+        codes[(codes == MISSING) & values.is_not_null().to_numpy()] = UNLISTED
+    return codes

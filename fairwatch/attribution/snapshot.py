@@ -25,8 +25,10 @@ def take_snapshot(case: Case) -> Snapshot:
     # A page's own detector has dated it already.
     if snapshot["onset"] and snapshot["severity"] != "page" and not (case.steps and has_onset(case.steps)):
         snapshot["onset"] = snapshot["version_change"] = None
-    obstacle, reason = case.obstacle or (case.sample and _too_few(case.sample, snapshot["metric"])), None
-    if case.sample and not obstacle:
+    obstacle, reason = case.obstacle, None
+    if case.sample and obstacle:
+        obstacle += _moved_proxy(case.sample, case.proxies)
+    elif case.sample and not (obstacle := _too_few(case.sample, snapshot["metric"])):
         reason = _explain(snapshot, case, case.sample)
     change = snapshot["after"] - snapshot["before"] if None not in (snapshot["after"], snapshot["before"]) else 0.0
     rest = change - sum(cause["effect"] for cause in snapshot["causes"])
@@ -87,6 +89,13 @@ def _harmless(sample: Sample, drift: Drift, causes: list[Cause], sides: list[str
         for index in hard[:_MOST_HARMLESS]
         for name in [sample.names[index]]
     ]
+
+
+def _moved_proxy(sample: Sample, proxies: list[str]) -> str:
+    drift = Drift.of(sample)
+    clarity = drift.z[0] * np.isin(sample.names, proxies)
+    moved = clarity.max(initial=0) > CLEAR
+    return f"; {wording.describe_drift(sample, drift, int(clarity.argmax()), ['everyone'])}" if moved else ""
 
 
 def _too_few(sample: Sample, metric: str) -> str | None:

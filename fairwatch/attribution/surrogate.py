@@ -116,7 +116,7 @@ def _basis(sample: Sample, index: int) -> Array:
     if sample.column(index):
         codes, counts = np.unique(values, return_counts=True)
         common = np.argsort(-counts, kind="stable")[1:_COMMON_LEVELS]
-        return (values == codes[common[counts[common] >= _LEVEL_ROWS], None]).astype(float)
+        return np.asarray(values == codes[common[counts[common] >= _LEVEL_ROWS], None], float)
     values, missing = finite(values), np.isnan(values)
     ordered = np.sort(values[~missing])
     if not len(ordered):
@@ -148,7 +148,7 @@ def _without_markers(
 
 
 def _missing_flag(sample: Sample, index: int) -> Array:
-    return np.concatenate([sample.missing(rows, index) for rows in sample.periods])[None] * 1.0
+    return np.array([np.concatenate([sample.missing(rows, index) for rows in sample.periods])], float)
 
 
 def _relevant(

@@ -76,8 +76,8 @@ def _decision_rule(index: Array, decisions: Array) -> Callable[[Array], Array]:
 
 
 def _calibration(sample: Sample, scores: list[Array], errors: list[Array], counted: list[Array]) -> Target:
-    """A curve can part from the other by its level or by its tilt. This takes whichever changed more."""
+    """A curve can part from the other by its level or by its tilt. The level, unless the tilt changed far more."""
     tilts = [error * np.sign(score - 0.5) for error, score in zip(errors, scores, strict=True)]
-    if abs(gap_change(sample, errors, counted)[0]) >= abs(gap_change(sample, tilts, counted)[0]):
+    if 1.5 * abs(gap_change(sample, errors, counted)[0]) >= abs(gap_change(sample, tilts, counted)[0]):
         return Target("subtract", errors, counted, scores, expit)
     return Target("subtract", tilts, counted, [np.abs(own - 0.5) for own in scores], lambda at: np.abs(expit(at) - 0.5))

@@ -9,7 +9,7 @@ from fairwatch.alerts.book import Alert
 from fairwatch.attribution.case import CLEAR, Case
 from fairwatch.attribution.sample import Span
 from fairwatch.common.errors import InputError
-from fairwatch.common.times import format_instant
+from fairwatch.common.times import NEVER, format_instant
 from fairwatch.engine.course import Course, latest_version_change, worst_cells
 from fairwatch.engine.draws import draw_sample
 from fairwatch.engine.lanes import Lane
@@ -44,6 +44,12 @@ def alert_case(monitor: Monitor, alert: Alert) -> Case:
         case.obstacle = f"{signal.attribute} is no longer in the config"
     elif (rate := next((rate for rate in _rates(lane) if rate.metric == signal.metric), None)) is None:
         case.obstacle = f"the segments of {signal.attribute} no longer mean what they did in the baseline"
+        if earlier := baseline_span(lane.watches[0].baseline):
+            everyone = Course.overall(monitor, lane, _rates(lane)[0])
+            # The alert is dated at the start of the rows that showed the change.
+            case.sample = draw_sample(everyone, earlier, (signal.time, NEVER))
+            infer = monitor.model.attributes[signal.attribute].infer
+            case.proxies = list(infer.columns) if infer else []
     elif course := Course.of(monitor, lane, rate, signal.groups, own_rate=signal.rule == "shift"):
         _investigate(case, course, signal_span(monitor.model, signal), signal.onset, vouched=signal.rule != "limit")
     else:

@@ -42,6 +42,11 @@ class Course:
         return cls(monitor, lane, rate, Pairs(one, other, names, one), own_rate)
 
     @classmethod
+    def overall(cls, monitor: Monitor, lane: Lane, rate: Rate) -> "Course":
+        everyone = np.array([OVERALL])
+        return cls(monitor, lane, rate, Pairs(everyone, everyone, [], everyone), own_rate=True)
+
+    @classmethod
     def most_grown(cls, monitor: Monitor, lane: Lane, rate: Rate, span: Span) -> "tuple[float, Course] | None":
         """The pair whose gap grew most clearly, with how clearly; failing that, the widest."""
         pairs = lane.scope(monitor.model, monitor.groups, rate.needs_labels).pairs()
@@ -57,7 +62,7 @@ class Course:
             np.argmax(z if z.max() > CLEAR else np.abs(found.value[1]) * found.supported[1] + found.supported[1])
         )
         course = cls.of(monitor, lane, rate, pairs.groups(pair, bool(found.value[1, pair] < 0)))
-        return course and (float(z[pair]), course)
+        return (float(z[pair]), course) if course else None
 
     @property
     def groups(self) -> list[str]:
@@ -116,7 +121,7 @@ class Course:
 
 def worst_cells(monitor: Monitor, rate: Rate, span: Span) -> list[dict[str, Any]]:
     """The groups and crossed cells, of any attribute, whose own rate moved most. Harm comes first."""
-    cells = []
+    cells: list[dict[str, Any]] = []
     for lane in monitor.lanes:
         rates = RATES[lane.view.channel_set]
         own = rate if rate in rates and not rate.stratified else rates[0]

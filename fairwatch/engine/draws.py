@@ -5,7 +5,8 @@ import numpy as np
 from fairwatch.attribution.case import Column, Rows, Sample
 from fairwatch.attribution.features import LEVELS, NUMBERS
 from fairwatch.attribution.sample import Span
-from fairwatch.common.arrays import Array, divide, padded
+from fairwatch.attribution.weighted import normalised
+from fairwatch.common.arrays import Array, padded
 from fairwatch.common.records import Records, length
 from fairwatch.engine.course import Course
 from fairwatch.gaps.moments import OVERALL
@@ -86,4 +87,4 @@ def _known_weights(course: Course, records: Records) -> Array:
 
 def _blend(known: Array, guessed: float) -> Array:
     """Gives the rows with a guessed group the same share in both periods, as a guess blurs the groups."""
-    return (1 - guessed) * divide(known, known.sum()) + guessed * divide(known == 0, np.count_nonzero(known == 0))
+    return np.asarray((1 - guessed) * normalised(known) + guessed * normalised(1.0 * (known == 0)))

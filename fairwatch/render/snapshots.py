@@ -1,6 +1,6 @@
 """Snapshots and lists of alerts for a terminal."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from rich.console import Console
 
@@ -27,7 +27,7 @@ def print_snapshot(console: Console, snapshot: Report) -> None:
     console.print(plain("Next: ", "bold") + plain(snapshot["next_step"]["text"]))
 
 
-def print_snapshot_list(console: Console, snapshots: list[Report]) -> None:
+def print_snapshot_list(console: Console, snapshots: Sequence[Report]) -> None:
     rows = ([own["model"], own["id"], own["taken"], own["headline"]] for own in snapshots)
     console.print(table_of(["model", "id", "taken", "finding"], rows) if snapshots else "No snapshots.")
 

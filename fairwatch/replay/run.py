@@ -29,13 +29,14 @@ class Replay:
     monitor: Monitor
     timed: bool
     known_rows: dict[str, pl.DataFrame] = field(default_factory=dict)
-    _cases: list[Case] = field(default_factory=list)
+    cases: list[Case] = field(default_factory=list)  # of the alerts that have no snapshot yet
     _snapshots: list[Snapshot] = field(default_factory=list)
 
     def report(self) -> dict[str, Any]:
         model = self.monitor.model
         self._explain()
-        report = model_report(self.monitor, windows=self.timed) | {"snapshots": self._snapshots[::-1]}
+        report = model_report(self.monitor, windows=self.timed)
+        report["snapshots"] = self._snapshots[::-1]
         if not self.timed:
             report["notices"].append(
                 f"no row has a {model.columns.time!r}, so there are no windows, baseline period or pages"
@@ -54,13 +55,13 @@ class Replay:
     def open_cases(self) -> None:
         """Draws the rows of new alerts, before later rows crowd them out of the sample."""
         for alert in self.monitor.unexplained:
-            self._cases.append(alert_case(self.monitor, alert))
+            self.cases.append(alert_case(self.monitor, alert))
             self.monitor.explained = alert.number
-            if len(self._cases) >= _MOST_WAITING_CASES:
+            if len(self.cases) >= _MOST_WAITING_CASES:
                 self._explain()
 
     def _explain(self) -> None:
-        snapshots, self._cases = list(map(take_snapshot, self._cases)), []
+        snapshots, self.cases = list(map(take_snapshot, self.cases)), []
         attach_causes(self.monitor, snapshots)
         self._snapshots += snapshots
 

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from benchmarks import attribution, incidents
+from benchmarks import attribution
 from fairwatch.common.times import MINUTE, SECOND, parse_instant
 from tests.support.faults import FAULT_ROW, ROWS, SAMPLED, SETTINGS, faulty_log, page_of, snapshots_of, top_cause
 from tests.support.logs import LATENT, OBSERVED, PROXY, START, make_log, report_on
@@ -132,6 +132,13 @@ def test_the_harmed_subgroup_is_found_and_rare_values_stay_out():
     assert "@x" not in json.dumps(snapshots, allow_nan=False)
 
 
+def test_segments_that_changed_their_meaning_name_the_column_that_moved():
+    split = pl.col("x0") + 9 * (pl.col("id") >= FAULT_ROW) * (pl.col("debt") > 0)
+    snapshots = snapshots_of(faulty_log(rows=30_000).with_columns(x0=split), LATENT)
+    changed = next(own for own in snapshots if own["rule"] == "groups_changed")
+    assert "x0 rose" in changed["headline"] and changed["causes"] == []
+
+
 def test_one_feature_among_300_is_found():
     noise = pl.DataFrame(np.random.default_rng(0).normal(size=(ROWS, 300)))
     log = faulty_log("shift").select("id", "time", "group", "score", "income", "debt", "job").hstack(noise)
@@ -146,9 +153,11 @@ def test_odd_features_do_no_harm():
 
 def test_the_quick_study_beats_ranking_by_drift():
     faults = ["shift + decoy", "null", "shift + model"]
-    adult, _ = attribution.study({"Adult": incidents.census()}, ["observed"], faults, 1, seed=0)
-    made_up, _ = attribution.study({"synthetic": incidents.synthetic()}, ["latent"], faults[:2], 1, seed=0)
-    outcomes = adult + made_up
-    assert len(outcomes) == 5
+    tried = [
+        *attribution.study("Adult", "observed", faults, 1, 0),
+        *attribution.study("synthetic", "latent", faults, 1, 0),
+    ]
+    outcomes = [outcome for outcome in tried if outcome]
+    assert len(outcomes) == 6
     assert np.mean([own.kind_right and own.feature_right for own in outcomes]) >= 0.8
     assert not any(own.drift_right for own in outcomes if own.fault == "shift + decoy")

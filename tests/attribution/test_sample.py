@@ -5,14 +5,12 @@ import pytest
 from fairwatch.attribution.features import NUMBERS
 from fairwatch.common import persist
 from fairwatch.common.times import DAWN, MINUTE, NEVER, SECOND
-from fairwatch.config.load import load_config
-from fairwatch.decode.batch import ARRIVAL, Batch
 from fairwatch.engine.cases import Question, asked_case
-from fairwatch.engine.monitor import Monitor
 from fairwatch.engine.operations import Rebaseline
 from fairwatch.ledger.fields import KEY, LABEL, TIME
 from fairwatch.ledger.keys import id_keys
-from tests.support.logs import START, config_for, make_log
+from tests.support.engine import feed, monitor_for
+from tests.support.logs import START, make_log
 
 SIZE = 500
 
@@ -21,17 +19,9 @@ def minutes(first, last):
     return START * SECOND + first * MINUTE, START * SECOND + last * MINUTE
 
 
-def feed(monitor, log, kind="predictions"):
-    frame = monitor.decoder.decode(Batch.numbered(log), kind).frame.with_columns(pl.lit(0, pl.Int64).alias(ARRIVAL))
-    if kind == "labels":
-        monitor.add_updates(frame)
-    else:
-        monitor.add_predictions(monitor.joins.admit(frame))
-
-
 def monitor_after(log, batch_rows=5000, **model):
     settings = {"baseline": {"first": "20m"}, "snapshots": {"rows": SIZE}, "features": ["x0", "email"]} | model
-    monitor = Monitor.of(*load_config(config_for(**settings)).pick(None))
+    monitor = monitor_for(**settings)
     for part in log.iter_slices(batch_rows):
         feed(monitor, part)
     return monitor

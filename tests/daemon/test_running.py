@@ -2,17 +2,23 @@ import gzip
 import io
 import json
 import subprocess
+from contextlib import ExitStack, closing
 
 import polars as pl
 import pytest
 
 from tests.support.daemon import cli, eventually
+from tests.support.forked import ForkedDaemon
+from tests.support.keeping import gap_values
 from tests.support.logs import LATENT, OBSERVED, SAMPLED, alerts_of, config_for, gap_of, make_log, report_on, step
 from tests.support.programs import need
 
 
-def values(report):
-    return {(gap["attribute"], gap["metric"], gap["window"]): gap["value"] for gap in report["gaps"]}
+@pytest.fixture
+def daemon(tmp_path):
+    """These tests start it many times."""
+    with ExitStack() as started:
+        yield lambda config: started.enter_context(closing(ForkedDaemon(tmp_path, config))).start()
 
 
 def pages(report):
@@ -33,7 +39,7 @@ def test_the_daemon_agrees_with_report_through_a_stop_and_a_kill(daemon):
             running.start()
     live, replayed = running.report(), report_on(log, attributes, **settings)
     assert live["rows"] == replayed["rows"]
-    assert values(live) == pytest.approx(values(replayed), abs=1e-6)
+    assert gap_values(live) == pytest.approx(gap_values(replayed), abs=1e-6)
     assert pages(live) == pages(replayed) != []
 
 
@@ -48,7 +54,7 @@ def test_labels_join_in_either_order_and_across_a_restart(daemon):
     running.start().post(labels[1500:], "labels")
     report = running.report_with(labelled=4000)
     assert report["labels"]["waiting"] == 0
-    assert values(report) == pytest.approx(values(report_on(log)), abs=1e-9)
+    assert gap_values(report) == pytest.approx(gap_values(report_on(log)), abs=1e-9)
 
 
 def test_every_body_format_is_taken_and_a_resent_row_counts_once(daemon):
@@ -87,7 +93,9 @@ def test_models_with_the_same_ids_do_not_mix(daemon):
     log, running = make_log(2000), daemon({"models": models})
     for name, model in models.items():
         running.post(log, model=name)
-        assert values(running.report(name)) == pytest.approx(values(report_on(log, threshold=model["threshold"])))
+        assert gap_values(running.report(name)) == pytest.approx(
+            gap_values(report_on(log, threshold=model["threshold"]))
+        )
 
 
 def test_files_are_followed_through_growth_rotation_and_a_restart(daemon, tmp_path):
@@ -106,7 +114,7 @@ def test_files_are_followed_through_growth_rotation_and_a_restart(daemon, tmp_pa
     (tmp_path / "parts").mkdir()
     log[2500:].write_csv(tmp_path / "parts/one.csv")
     report = running.report_with(accepted=3000, rejected=0)
-    assert values(report) == pytest.approx(values(report_on(log)))
+    assert gap_values(report) == pytest.approx(gap_values(report_on(log)))
 
 
 def test_metrics_pass_promtool_and_an_unmeasurable_gap_has_no_series(daemon):

@@ -1,6 +1,7 @@
 """The real daemon and command line, as subprocesses."""
 
 import json
+import os
 import signal
 import socket
 import subprocess
@@ -65,7 +66,7 @@ class RunningDaemon:
         if config:
             self.configure(config)
         seen = len(self.log())
-        self.process.send_signal(signal.SIGHUP)
+        os.kill(self.process.pid, signal.SIGHUP)
         return eventually(lambda: [line for line in self.log()[seen:] if line["event"].endswith("reloaded")])[0]
 
     def close(self):

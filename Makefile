@@ -15,7 +15,7 @@ lint: .venv/.lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/.test
+bench: .venv/.test .rigs/peers/.ready
 	$(BIN)/python -m benchmarks.speed
 
 $(BIN)/python:
@@ -28,3 +28,9 @@ $(BIN)/python:
 .venv/.test .venv/.lint: .venv/.%: pyproject.toml | $(BIN)/python
 	$(BIN)/pip install --quiet --editable '.[$*]'
 	touch $@ .venv/.runtime
+
+# NannyML needs older numpy and pandas, so it gets an environment of its own.
+.rigs/peers/.ready:
+	$(PYTHON) -m venv .rigs/peers
+	.rigs/peers/bin/pip install --quiet nannyml==0.13.1 statsmodels 'numpy<2' 'pandas<3' polars pyarrow
+	touch $@

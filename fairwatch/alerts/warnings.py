@@ -98,7 +98,11 @@ def shift_check(found: Differences, lines: Lines, cells: Pairs, comparable: Arra
     """Each segment's own rate against its baseline: harm spread over segments leaves their gaps as they were."""
     now, before = found.rates[:, cells.one, None], lines.found.rates[0, cells.one, None]
     both_ways = np.array([1, -1])
-    se = np.sqrt(found.rate_variances[:, cells.one] + lines.found.rate_variances[0, cells.one])[..., None]
+    variance = found.rate_variances[:, cells.one, None]
+    if proportion:
+        # A rare outcome that dips by chance also looks less variable than it is.
+        variance = variance * np.clip(divide(before * (1 - before), now * (1 - now), otherwise=np.inf), 1, 4)
+    se = np.sqrt(variance + lines.found.rate_variances[0, cells.one, None])
     supported = (found.cell_supported & lines.found.cell_supported & comparable[:, None])[:, cells.one, None]
     # The floor is for a rate of a half. A rarer outcome varies less, so less counts as a change.
     line = lines.floor * (np.maximum(2 * np.sqrt(np.abs(before * (1 - before))), 0.25) if proportion else np.ones(1))

@@ -8,6 +8,7 @@ from urllib.parse import quote
 
 from fairwatch.common.times import SECOND
 from fairwatch.config.root import Config
+from fairwatch.render.briefing import snapshot_id
 
 # These are also the names of the Prometheus rules, and of the runbook's sections.
 PAGE, WARNING, GROUPS_CHANGED = "FairnessPage", "FairnessWarning", "FairnessGroupsChanged"
@@ -41,10 +42,6 @@ def model_url(config: Config, model: str) -> str:
 
 def runbook_url(config: Config) -> str:
     return config.notify.runbook_url or f"{config.base_url}/runbook"
-
-
-def snapshot_id(alert: Alert) -> str:
-    return f"alert-{alert['id']}"
 
 
 class Announcer:

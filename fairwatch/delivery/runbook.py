@@ -6,7 +6,7 @@ from importlib.resources import files
 
 _PAGE = """<!doctype html>
 <html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
-<title>fairwatch runbook</title>
+<title>fairwatch runbook</title><link rel="icon" href="data:,">
 <style>{style}
 main {{ max-width: 52rem; margin: auto; padding: 1rem 1rem 70vh; display: block }}
 main h2 {{ margin-top: 2rem }} main td, main th {{ text-align: left; white-space: normal }} pre {{ overflow-x: auto }}

@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from fairwatch.delivery.announcements import Announcement, Announcer, snapshot_id
+from fairwatch.delivery.announcements import Announcement, Announcer
 from fairwatch.delivery.courier import Courier
+from fairwatch.render.briefing import snapshot_id
 from fairwatch.store.documents import Documents
 
 if TYPE_CHECKING:

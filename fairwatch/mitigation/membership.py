@@ -26,7 +26,7 @@ def as_membership(sensitive_features: Any, rows: int) -> Array:
         totals = shares.sum(1)
         if shares.min() < 0 or not totals.any() or (np.abs(totals[totals > 0] - 1) > 0.03).any():
             raise InputError("sensitive_features must be one column of groups, or probabilities that add up to 1")
-        return shares
+        return np.asarray(shares)
     codes, names = pd.factorize(given.ravel())
     if not 2 <= len(names) <= _MAX_GROUPS:
         raise InputError(

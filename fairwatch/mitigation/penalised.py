@@ -177,7 +177,7 @@ class FairRegressor(RegressorMixin, _Penalised):  # type: ignore[misc]
         def loss(predictions: Array) -> tuple[float, Array]:
             errors = predictions - target
             value, gradient = self._gap_term(predictions if self.constraint == "parity" else errors, weights)
-            return value + errors @ errors / (2 * len(errors)), gradient + errors / len(errors)
+            return value + float(errors @ errors) / (2 * len(errors)), gradient + errors / len(errors)
 
         self._minimise(inputs, loss, centre, scale)
         return self

@@ -49,7 +49,8 @@ class Design(BaseEstimator):  # type: ignore[misc]
             None if name in numeric else sorted(column.dropna().astype(str).value_counts().index[:_MAX_LEVELS])
             for name, column in table.items()
         ]
-        self.sources_, self.names_ = [], []
+        self.sources_: list[Any] = []
+        self.names_: list[str] = []
         for name, levels in zip(table.columns, self.levels_, strict=True):
             own = f"x{name}" if isinstance(name, int) else name
             self.names_ += [own] if levels is None else [f"{own}={level}" for level in levels]

@@ -26,7 +26,9 @@ class Axis:
         return cls((np.arange(np.floor(low / step), np.ceil(high / step) + 1) * step).tolist(), start, end)
 
     def at(self, value: float) -> float:
-        return round(self.start + (self.end - self.start) * (value - self.ticks[0]) / np.ptp(self.ticks).item(), 1)
+        return round(
+            self.start + (self.end - self.start) * (value - self.ticks[0]) / (self.ticks[-1] - self.ticks[0]), 1
+        )
 
 
 def model_card(result: dict[str, Any]) -> str:

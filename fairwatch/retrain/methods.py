@@ -159,7 +159,7 @@ def _links(training: Training) -> Array:
     """Each feature's strongest correlation with a group."""
     known, links = training.membership.any(1), np.zeros(len(training.inputs.features))
     np.maximum.at(links, training.term_owners, group_links(training.inputs.design[known], training.membership[known]))
-    return links
+    return np.asarray(links)
 
 
 def _decision_groups(training: Training) -> tuple[RowGroups, GroupUse]:

@@ -31,7 +31,7 @@ def retrain(
     with shelf.claimed(), threadpool_limits(1):
         found = search(name, model, read(), say)
         version, draft = shelf.begin()
-        result = {"version": version} | found.result
+        result: dict[str, Any] = {"version": version} | found.result
         say(f"saving {len(found.models)} candidates")
         about = {key: result[key] for key in ("model", "version", "attribute", "metric", "scope", "notices")}
         for candidate in result["candidates"]:

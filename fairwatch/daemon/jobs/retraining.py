@@ -145,7 +145,7 @@ class Retraining:
         self._shadow_due[name] = now() + settings.shadow_every
 
     def _record(self, name: str, trigger: str, outcome: str, message: str, **more: Any) -> None:
-        reply = {"outcome": outcome, "message": message} | more
+        reply: dict[str, Any] = {"outcome": outcome, "message": message} | more
         self.statuses[name] = self.statuses[name].after(trigger, reply)
         self._update(name)
         level = logging.INFO if outcome in SUCCESSES else logging.WARNING

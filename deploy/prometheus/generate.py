@@ -12,7 +12,9 @@ DAEMON = "job, namespace"
 MODEL = f"{DAEMON}, model"
 UP = 'up{job=~".*fairwatch.*"}'
 # Events that are repeated, or from a component that is not watched, are no loss.
-LOSSES = 'fairwatch_dropped_total{reason!~"duplicate|other_component"}'
+LOSSES = 'fairwatch_dropped_total{reason!~"duplicate|other_component|no_response"}'
+# A failed model call has no response event, so a few of these are normal.
+UNANSWERED = 'fairwatch_dropped_total{reason="no_response"}'
 # How long an open alert outlives a daemon that cannot be scraped.
 HOLD = "6h"
 
@@ -108,7 +110,9 @@ MONITOR = [
     ),
     health(
         "FairwatchDroppingRows",
-        f"{growth(LOSSES, '30m', f'{MODEL}, source, reason')} > 0",
+        f"{growth(LOSSES, '30m', f'{MODEL}, source, reason')} > 0\n"
+        f"or {growth(UNANSWERED, '30m', f'{MODEL}, source, reason')} > 10 > on ({MODEL}) group_left\n"
+        f'0.05 * sum by ({MODEL}) (increase(fairwatch_events_total{{outcome="read"}}[30m]))',
         "5m",
         "traffic from {{ $labels.source }} is dropped ({{ $labels.reason }}).",
     ),

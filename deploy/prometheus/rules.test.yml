@@ -95,6 +95,12 @@ tests:
       - {series: 'fairwatch_rows_total{model="rejecting",outcome="rejected"}', values: 0+5x80}
       - {series: 'fairwatch_dropped_total{job="fairwatch",model="dropping"}', values: 0+1x80}
       - {series: 'fairwatch_dropped_total{job="fairwatch",model="one-burst"}', values: _x55 400x25}
+      - {series: 'fairwatch_dropped_total{job="fairwatch",model="healthy",reason="no_response"}', values: 0+1x80}
+      - {series: 'fairwatch_events_total{job="fairwatch",model="healthy",outcome="read"}', values: 0+1000x80}
+      - {series: 'fairwatch_dropped_total{job="fairwatch",model="one-failure",reason="no_response"}', values: _x55 1x25}
+      - {series: 'fairwatch_events_total{job="fairwatch",model="one-failure",outcome="read"}', values: 3x80}
+      - {series: 'fairwatch_dropped_total{job="fairwatch",model="unanswered",reason="no_response"}', values: 0+9x80}
+      - {series: 'fairwatch_events_total{job="fairwatch",model="unanswered",outcome="read"}', values: 0x80}
       - {series: 'fairwatch_labels_waiting{model="unjoined"}', values: 0+50x80}
       - {series: 'fairwatch_rows_total{model="unjoined",outcome="labelled"}', values: 0x80}
       - {series: 'fairwatch_source_unreadable_files{model="unreadable"}', values: 1x80}
@@ -110,6 +116,7 @@ tests:
           - {labels: '{alertname="FairwatchRejectingRows",model="rejecting"}', value: 1}
           - {labels: '{alertname="FairwatchDroppingRows",model="dropping"}', value: 1}
           - {labels: '{alertname="FairwatchDroppingRows",model="one-burst"}', value: 1}
+          - {labels: '{alertname="FairwatchDroppingRows",model="unanswered"}', value: 1}
           - {labels: '{alertname="FairwatchLabelsNotJoining",model="unjoined"}', value: 1}
           - {labels: '{alertname="FairwatchSourceUnreadable",model="unreadable"}', value: 1}
           - {labels: '{alertname="FairwatchKafkaDisconnected",model="cut-off"}', value: 1}

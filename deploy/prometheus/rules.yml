@@ -125,9 +125,14 @@ groups:
   - alert: FairwatchDroppingRows
     expr: |-
       sum by (job, namespace, model, source, reason) (
-        ((fairwatch_dropped_total{reason!~"duplicate|other_component"} unless last_over_time(fairwatch_dropped_total{reason!~"duplicate|other_component"}[1d] offset 30m)) and on (job, instance) up{job=~".*fairwatch.*"} offset 30m == 1)
-        or increase(fairwatch_dropped_total{reason!~"duplicate|other_component"}[30m])
+        ((fairwatch_dropped_total{reason!~"duplicate|other_component|no_response"} unless last_over_time(fairwatch_dropped_total{reason!~"duplicate|other_component|no_response"}[1d] offset 30m)) and on (job, instance) up{job=~".*fairwatch.*"} offset 30m == 1)
+        or increase(fairwatch_dropped_total{reason!~"duplicate|other_component|no_response"}[30m])
       ) > 0
+      or sum by (job, namespace, model, source, reason) (
+        ((fairwatch_dropped_total{reason="no_response"} unless last_over_time(fairwatch_dropped_total{reason="no_response"}[1d] offset 30m)) and on (job, instance) up{job=~".*fairwatch.*"} offset 30m == 1)
+        or increase(fairwatch_dropped_total{reason="no_response"}[30m])
+      ) > 10 > on (job, namespace, model) group_left
+      0.05 * sum by (job, namespace, model) (increase(fairwatch_events_total{outcome="read"}[30m]))
     for: 5m
     labels:
       severity: warning

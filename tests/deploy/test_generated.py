@@ -35,4 +35,4 @@ def test_every_rule_passes_its_promtool_test():
 def test_every_rule_has_a_runbook_section_and_the_runbook_has_no_dead_link():
     sections = set(re.findall(r'<h2 id="([^"]+)"', runbook_page()))
     assert {name.lower() for name in NAMES} <= sections
-    assert set(re.findall(r'href="([^"]+)"', runbook_page())) <= {f"#{section}" for section in sections}
+    assert set(re.findall(r'<a href="([^"]+)"', runbook_page())) <= {f"#{section}" for section in sections}

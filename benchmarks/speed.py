@@ -34,7 +34,9 @@ def main():
         wanted = options.parts or [*targets, "breadth", "scaling"]
         print_table(["Path", "Measured", "Target"], chain(*(rows for part, rows in targets.items() if part in wanted)))
         if "breadth" in wanted:
-            print_table(["`report` on", "Rows a CPU-second", "Of bare parsing"], speed_replay.breadth(folder, rows // 2))
+            print_table(
+                ["`report` on", "Rows a CPU-second", "Of bare parsing"], speed_replay.breadth(folder, rows // 2)
+            )
         if "scaling" in wanted:
             print_table(["Rows", "CPU seconds", "Peak MB"], speed_replay.scaling(folder, rows // 2))
 

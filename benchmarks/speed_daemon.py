@@ -15,6 +15,7 @@ from benchmarks.workload import make_model, make_rows
 from tests.support.daemon import RunningDaemon
 
 REQUEST_ROWS, LABEL_ROWS = 20_000, 100_000
+_POST = "POST /v1/models/m/predictions HTTP/1.1\r\nHost: 127.0.0.1\r\n"
 _SIDECAR_RATE, _SIDECAR_SECONDS, _SENDERS = 1000, 12, 64
 
 
@@ -50,7 +51,11 @@ def bulk(folder, rows):
     with running(folder, {"m": make_model()}) as daemon:
         spent = spent_on(daemon, lambda: post_all(daemon, rows))
         memory = peak_megabytes(daemon.process.pid)
-        yield "the daemon, 20,000-row requests, against bare parsing", f"{parsing / spent:.2f}, {memory:.0f} MB", "0.25, 350 MB"
+        yield (
+            "the daemon, 20,000-row requests, against bare parsing",
+            f"{parsing / spent:.2f}, {memory:.0f} MB",
+            "0.25, 350 MB",
+        )
         daemon.kill()
         began = time.perf_counter()
         daemon.start()
@@ -66,7 +71,9 @@ def bulk(folder, rows):
 
 def late_labels(folder, stored):
     with running(folder, {"m": make_model()}) as daemon:
-        per_prediction = spent_on(daemon, lambda: post_all(daemon, stored, change=lambda rows: rows.drop("label"))) / stored
+        per_prediction = (
+            spent_on(daemon, lambda: post_all(daemon, stored, change=lambda rows: rows.drop("label"))) / stored
+        )
         random = np.random.default_rng(0)
         ids = random.choice(stored, min(10 * LABEL_ROWS, stored), replace=False)
         labels = pl.DataFrame({"id": "req-" + pl.Series(ids).cast(pl.String).str.zfill(9), "label": ids % 2})
@@ -111,7 +118,11 @@ def sidecar(folder):
             spent = spent_on(daemon, lambda bodies=bodies: asyncio.run(_paced(daemon.port, bodies)))
             assert daemon.report()["rows"]["accepted"] == 6000 + rows.height
             share, memory = spent / (time.perf_counter() - began), peak_megabytes(daemon.process.pid)
-            yield f"a sidecar at 1,000 rows a second, {size} a request", f"{share:.0%} of a core, {memory:.0f} MB", f"{target}, 200 MB"
+            yield (
+                f"a sidecar at 1,000 rows a second, {size} a request",
+                f"{share:.0%} of a core, {memory:.0f} MB",
+                f"{target}, 200 MB",
+            )
     yield "ready after start", f"{daemon.ready_seconds:.1f} s", "2 s"
 
 
@@ -123,7 +134,7 @@ async def _paced(port, bodies):
         reader, writer = await asyncio.open_connection("127.0.0.1", port)
         for index in range(first, len(bodies), min(_SENDERS, len(bodies) // 10)):
             await asyncio.sleep(began + index * _SIDECAR_SECONDS / len(bodies) - time.perf_counter())
-            head = f"POST /v1/models/m/predictions HTTP/1.1\r\nHost: 127.0.0.1\r\nContent-Length: {len(bodies[index])}\r\n\r\n"
+            head = f"{_POST}Content-Length: {len(bodies[index])}\r\n\r\n"
             writer.write(head.encode() + bodies[index])
             await reader.readuntil(b"]}")
         writer.close()

@@ -64,4 +64,8 @@ def intervals(rows):
     resampled = cpu_seconds(partial(frame, n_boot=_RESAMPLES_RUN, ci_quantiles=[0.025, 0.975], random_state=0))
     theirs = once + (resampled - once) * _RESAMPLES / _RESAMPLES_RUN
     ours = cpu_seconds(lambda: fairwatch.report({"models": {"m": {"attributes": {"c1": {"column": "c1"}}}}}, log), 3)
-    yield f"all gaps with intervals, against Fairlearn's bootstrap of {_RESAMPLES:,}", f"{theirs / ours:,.0f} x", "1,000 x"
+    yield (
+        f"all gaps with intervals, against Fairlearn's bootstrap of {_RESAMPLES:,}",
+        f"{theirs / ours:,.0f} x",
+        "1,000 x",
+    )

@@ -72,13 +72,19 @@ def breadth(folder, rows):
     log.drop("label").write_ndjson(path)
     log.select("id", "label").write_ndjson(folder / "labels")
     spent = report_seconds(path, usual, labels=folder / "labels")
-    yield _compared("labels in their own file", rows, spent, lambda: [pl.read_ndjson(path), pl.read_ndjson(folder / "labels")])
+    yield _compared(
+        "labels in their own file", rows, spent, lambda: [pl.read_ndjson(path), pl.read_ndjson(folder / "labels")]
+    )
     path.write_bytes(gzip.compress(log.write_ndjson().encode(), 1))
     yield _compared("gzip", rows, report_seconds(path, usual), lambda: pl.read_ndjson(path))
     for name, write, read in [("CSV", log.write_csv, pl.read_csv), ("Parquet", log.write_parquet, pl.read_parquet)]:
         write(path)
         yield _compared(name, rows, report_seconds(path, usual), lambda read=read: read(path))
-    for name, frame in [("a polars frame", log), ("a pandas frame", log.to_pandas()), ("a frame of 1,000 rows", log[:1000])]:
+    for name, frame in [
+        ("a polars frame", log),
+        ("a pandas frame", log.to_pandas()),
+        ("a frame of 1,000 rows", log[:1000]),
+    ]:
         yield name, f"{len(frame) / report_seconds(frame, usual):,.0f}", ""
 
 

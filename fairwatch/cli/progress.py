@@ -21,10 +21,10 @@ def replay_progress(
         reading = progress.add_task(
             "Reading", total=sum(path.stat().st_size for path in files if path.is_file()) or None
         )
-        replaying = progress.add_task("Replaying", start=False)
+        replaying = progress.add_task("Replaying", start=False, visible=False)
 
         def on_rows(done: int, total: int) -> None:
             progress.start_task(replaying)
-            progress.update(replaying, completed=done, total=total)
+            progress.update(replaying, completed=done, total=total, visible=True)
 
         yield lambda count: progress.advance(reading, count), on_rows

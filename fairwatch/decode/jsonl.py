@@ -22,7 +22,7 @@ _SAMPLED_LINES = 16
 _PIECE_LINES = 1024
 # With digits as 0 and what may come before a number as a space, a long integer is one substring.
 _SHAPES = bytes.maketrans(b"123456789:,[-\t\n", b"0" * 9 + b" " * 6)
-_BEFORE_COLON = np.isin(np.arange(256), list(b'" \t\r'))
+_BLOCK_BYTES = 1 << 17
 _NOTHING_WANTED = Wanted()
 
 
@@ -59,13 +59,13 @@ class JsonLines:
         names = [name for name, _ in _leaves(tree, "", 0)]
         if not 0 < len(names) <= min(MAX_COLUMNS, MAX_CELLS // count) or len(set(names)) < len(names):
             return [], np.arange(count)
-        values, schema = _values_per_line(data, edges), _as_schema(tree)
-        read = _parsed(data, schema, values, first_line)
+        read = _parsed(data, _as_schema(tree), edges, first_line)
         parts = [read] if read else []
         # Polars takes all lines or none, so smaller pieces are tried, with types that admit any value.
         for at in range(0, 0 if read else count, _PIECE_LINES):
             end = min(at + _PIECE_LINES, count)
-            piece = _parsed(data[edges[at] : edges[end]], _as_schema(tree, pl.String), values[at:end], first_line + at)
+            text, own_edges = data[edges[at] : edges[end]], edges[at : end + 1] - edges[at]
+            piece = _parsed(text, _as_schema(tree, pl.String), own_edges, first_line + at)
             parts += [piece] if piece else []
         left = np.ones(count, bool)
         for part in parts:
@@ -133,7 +133,7 @@ def parse_json(text: bytes) -> Any:
         raise ValueError("nested too deeply") from None
 
 
-def _parsed(data: bytes, schema: dict[str, Any], values: Array, first_line: int) -> Batch | None:
+def _parsed(data: bytes, schema: dict[str, Any], edges: Array, first_line: int) -> Batch | None:
     """The rows of which polars saw every value: it passes over keys that are not in the schema."""
     if not schema:
         return None
@@ -141,26 +141,34 @@ def _parsed(data: bytes, schema: dict[str, Any], values: Array, first_line: int)
         frame = pl.read_ndjson(data, schema=schema)
     except pl.exceptions.PolarsError:
         return None
-    places = np.arange(len(values))
-    if frame.height != len(values):
+    places = np.arange(len(edges) - 1)
+    if frame.height != len(places):
         places = np.flatnonzero([bool(line.strip()) for line in data.split(b"\n")])
         if frame.height != len(places):
             return None
-    whole = _filled(frame) == values[places]
+    whole = _wholly_read(data, edges, places, _filled(frame))
     frame = flattened(frame).with_columns(pl.Series(LINE, places + first_line))
-    return Batch(frame if whole.all() else frame.filter(whole))
+    return Batch(frame if whole is None else frame.filter(whole))
 
 
-def _values_per_line(data: bytes, edges: Array) -> Array:
-    """How many keys of each line are not null. Text that looks like a key adds to it, which only costs time."""
+def _value_marks(data: bytes) -> Iterator[Array]:
+    """Which bytes end a key whose value is not null, a block at a time. Text that looks so only costs time."""
     text = np.frombuffer(data, np.uint8)
-    colons = np.flatnonzero(text == ord(":"))
-    colons = colons[_BEFORE_COLON[text[colons - 1]]]
-    after = text.take(colons + 1, mode="clip")
-    spaced = after == ord(" ")
-    if spaced.any():
-        after = text.take(colons + 1 + spaced, mode="clip")
-    return np.diff(np.searchsorted(colons[after != ord("n")], edges))
+    for at in range(0, len(text) - 3, _BLOCK_BYTES):
+        block = text[at : at + _BLOCK_BYTES + 3]
+        null = block == ord("n")
+        null = null[2:-1] | ((block[2:-1] == ord(" ")) & null[3:])
+        # A quote, or any white space.
+        yield (block[:-3] <= ord('"')) & (block[1:-2] == ord(":")) & ~null
+
+
+def _wholly_read(data: bytes, edges: Array, places: Array, filled: Array) -> Array | None:
+    """Which of the lines at `places` have no more values than polars found. None if that is all of them."""
+    if sum(map(np.count_nonzero, _value_marks(data))) == filled.sum():
+        return None
+    marks = np.flatnonzero(np.concatenate([np.zeros(0, bool), *_value_marks(data)]))
+    whole: Array = np.diff(np.searchsorted(marks, edges))[places] == filled
+    return whole
 
 
 def _filled(frame: pl.DataFrame) -> Array:

@@ -2,7 +2,7 @@
 
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sized
 from contextlib import ExitStack
 from pathlib import Path
 from typing import IO, Any
@@ -28,6 +28,10 @@ _FRAME_ROWS = 100_000
 
 def origin(log: Log) -> str:
     return str(log) if isinstance(log, str | Path) else "the data frame"
+
+
+def can_be_read_twice(log: Log) -> bool:
+    return Path(log).is_file() if isinstance(log, str | Path) else isinstance(log, Sized)
 
 
 def read_log(log: Log, wanted: Wanted, on_bytes: OnBytes | None = None) -> Iterator[Batch]:

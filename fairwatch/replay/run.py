@@ -1,6 +1,7 @@
 """Replays finished logs through the engine."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,12 +12,12 @@ from fairwatch.attribution.snapshot import Snapshot, take_snapshot
 from fairwatch.config.model import Model
 from fairwatch.decode.batch import feature_names, stack
 from fairwatch.decode.columns import sensitive_columns
-from fairwatch.decode.logs import Log, OnBytes
+from fairwatch.decode.logs import Log, OnBytes, can_be_read_twice
 from fairwatch.engine.cases import alert_case, attach_causes
 from fairwatch.engine.monitor import Monitor
 from fairwatch.engine.report import model_report
 from fairwatch.groups.ranking import rank_proxies
-from fairwatch.replay.inputs import OrderedRows
+from fairwatch.replay.inputs import OrderedRows, OutOfOrder, StreamedRows, TimedRows
 from fairwatch.replay.references import new_monitor
 
 _RANKED_ROWS = 3000
@@ -82,10 +83,17 @@ def replay(
     on_bytes: OnBytes | None = None,
     on_rows: Callable[[int, int], None] | None = None,
 ) -> Replay:
-    """`on_rows` hears how many rows have been replayed, and of how many."""
+    """`on_rows` hears how many rows have been replayed, and of how many, if they had to be sorted first."""
+    if not labels and all(map(can_be_read_twice, logs)):
+        monitor = new_monitor(name, model, in_order=True)
+        with suppress(OutOfOrder):
+            return _replayed(monitor, StreamedRows(monitor.decoder, logs, monitor.tally, on_bytes), None)
     monitor = new_monitor(name, model, in_order=True)
-    rows = OrderedRows.of_logs(monitor.decoder, logs, labels, monitor.tally, on_bytes)
-    result, done = Replay(monitor, rows.timed), 0
+    return _replayed(monitor, OrderedRows.of_logs(monitor.decoder, logs, labels, monitor.tally, on_bytes), on_rows)
+
+
+def _replayed(monitor: Monitor, rows: TimedRows, on_rows: Callable[[int, int], None] | None) -> Replay:
+    result, done = Replay(monitor, timed=True), 0
     for frame in rows:
         admitted = monitor.joins.admit(frame)
         monitor.tally.add("duplicate", len(admitted.duplicate_lines))
@@ -95,6 +103,7 @@ def replay(
         done += frame.height
         if on_rows:
             on_rows(done, len(rows))
+    result.timed = rows.timed
     monitor.settle(finished=True, windows=rows.timed)
     result.open_cases()
     return result

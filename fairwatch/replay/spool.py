@@ -11,9 +11,20 @@ import polars as pl
 from fairwatch.decode.batch import ARRIVAL, stack
 
 _MEMORY_BYTES = 96 << 20
-_CHUNK_ROWS = 65_536
+# The engine has a fixed cost for each chunk, and its temporaries grow with one.
+_CHUNK_ROWS, _CHUNK_CELLS = 150_000, 3_000_000
 # The merge holds a page of every frame that spans the time it has reached: of all frames, if the log is shuffled.
 _PAGE_ROWS, _SHUFFLED_PAGE_ROWS = 16_384, 2048
+
+
+def is_a_chunk(frames: list[pl.DataFrame]) -> bool:
+    rows, cells = sum(frame.height for frame in frames), sum(frame.height * frame.width for frame in frames)
+    return rows >= _CHUNK_ROWS or cells >= _CHUNK_CELLS
+
+
+def in_time_order(frames: list[pl.DataFrame]) -> pl.DataFrame:
+    chunk = stack(frames)
+    return chunk if chunk[ARRIVAL].is_sorted() else chunk.sort(ARRIVAL, maintain_order=True)
 
 
 @dataclass
@@ -22,7 +33,6 @@ class _Page:
 
     first: int
     last: int
-    rows: int
     frame: pl.DataFrame | None
     offset: int = 0
     size: int = 0
@@ -46,7 +56,7 @@ class Spool:
             size = _SHUFFLED_PAGE_ROWS
         self._held_bytes += 2 * frame.estimated_size()
         for part in frame.iter_slices(size):
-            page = _Page(part[ARRIVAL][0], part[ARRIVAL][-1], part.height, part)
+            page = _Page(part[ARRIVAL][0], part[ARRIVAL][-1], part)
             if self._held_bytes > _MEMORY_BYTES:
                 # The file has no name, so the rows never outlive the process.
                 self._file = self._file or tempfile.TemporaryFile()  # noqa: SIM115
@@ -61,10 +71,11 @@ class Spool:
         self._pages = []
         held: dict[int, pl.DataFrame] = {}
         while waiting:
-            loaded = 0
-            while waiting and loaded < _CHUNK_ROWS:
+            loaded: list[pl.DataFrame] = []
+            while waiting and not is_a_chunk(loaded):
                 place, page = waiting.pop()
-                held[place], loaded = self._read(page), loaded + page.rows
+                held[place] = self._read(page)
+                loaded.append(held[place])
             ready = []
             for place, frame in sorted(held.items()):
                 cut = frame.height
@@ -75,9 +86,8 @@ class Spool:
                 ready.append(frame[:cut])
                 held[place] = frame[cut:]
             held = {place: frame for place, frame in held.items() if frame.height}
-            chunk = stack(ready)
-            if chunk.height:
-                yield chunk if chunk[ARRIVAL].is_sorted() else chunk.sort(ARRIVAL, maintain_order=True)
+            if (chunk := in_time_order(ready)).height:
+                yield chunk
         if self._file:
             self._file.close()
 

@@ -21,7 +21,8 @@ _BASELINE_DAYS, _LITERAL_DAYS = 7, 10
 
 def quiet_run(evidence, before, after, per_minute, days, seed):
     """Pages, warnings, and the share of days on which the literal rule would have paged."""
-    simulation = Simulation(evidence, _BASELINE_DAYS, seed, rough=True)
+    # With calibrated scores, a parity gap just under its line would put the TPR gap truly over its own.
+    simulation = Simulation(evidence, _BASELINE_DAYS, seed, rough=True, tied=after > before)
     baseline = sum(simulation.run(np.full(DAY, before), per_minute).sum(0) for _ in range(_BASELINE_DAYS))
     line, literal = 1.5 * parity_gaps(simulation, baseline[None])[0], []
     for day in range(days):
@@ -48,8 +49,8 @@ def minutes_to_page(evidence, harm, seed):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=2, help="quiet runs of 90 days for each cell; 0 skips them")
-    parser.add_argument("--harms", type=int, default=60, help="runs of each harm")
+    parser.add_argument("--runs", type=int, default=1, help="quiet runs of 90 days for each cell; 0 skips them")
+    parser.add_argument("--harms", type=int, default=40, help="runs of each harm")
     options = parser.parse_args()
 
     def delays():
@@ -75,7 +76,8 @@ def main():
             ]
             yield evidence, f"{per_minute:,}", *map(" / ".join, shown)
 
-    print_table(["Minutes to page: median (90th percentile)", *ATTRIBUTES], delays())
+    if options.harms:
+        print_table(["Minutes to page: median (90th percentile)", *ATTRIBUTES], delays())
     if options.runs:
         print(f"\nEach cell lists the gaps {' / '.join(QUIET)}.")
         headers = [

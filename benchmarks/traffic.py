@@ -29,10 +29,14 @@ ATTRIBUTES = {
 
 
 class Simulation:
-    def __init__(self, evidence, baseline_days, seed, rough):
-        """`rough` adds daily cycles, bursts, late labels, and a second attribute with a tiny group."""
+    def __init__(self, evidence, baseline_days, seed, rough, tied=False):
+        """`rough` adds daily cycles, bursts, late labels, and a second attribute with a tiny group.
+
+        `tied` makes labels independent of scores, so that the TPR and FPR gaps equal the parity gap at all times.
+        """
         attributes = {"group": ATTRIBUTES[evidence]} | ({"region": {"column": "region"}} if rough else {})
         config = {"models": {"m": {"attributes": attributes, "baseline": {"first": f"{baseline_days}d"}}}}
+        config["models"]["m"]["alerts"] = {"limits": {"fpr": 0.1 if tied else 0.05}}
         self.model, self.rough, self.random = load_config(config).models["m"], rough, np.random.default_rng(seed)
         self.lanes, self.book, self.minute, self.overdue = lanes_for(self.model), AlertBook(), 0, None
         names = {"group": ["a", "b"], "region": ["x", "y", "z"]}
@@ -45,7 +49,11 @@ class Simulation:
         kinds = product([0, 1], rights, knowns, range(3) if rough else [0], (np.arange(10) + 0.5) / 10, [0, 1])
         self.in_b, right, known, region, score, self.label = map(np.array, zip(*kinds, strict=True))
         self.approved = score >= 0.5
-        self.odds = np.where(self.label, score, 1 - score) / 5 * (REGIONS[region] if rough else 1)
+        self.odds = (
+            (np.full(len(score), 0.5) if tied else np.where(self.label, score, 1 - score))
+            / 5
+            * (REGIONS[region] if rough else 1)
+        )
         self.odds *= np.where(right, GUESS, 1 - GUESS) if len(rights) > 1 else 1
         self.odds *= np.where(known, KNOWN_SHARE, 1 - KNOWN_SHARE) if len(knowns) > 1 else 1
         says_b = np.where(self.in_b == right, GUESS, 1 - GUESS)
@@ -63,7 +71,7 @@ class Simulation:
         swing = self.rough * np.array([np.sin(minutes / DAY * 2 * np.pi), np.cos(minutes / DAY * 2 * np.pi)])
         bursts = self.rough * np.repeat(self.random.random(len(gaps) // 10 + 1) < 0.01, 10)[: len(gaps)]
         traffic = per_minute * (1 + 0.8 * swing[0]) * np.where(bursts, 20, 1)
-        share_b, rate_a = 0.5 + 0.1 * swing[0][:, None], 0.4 + 0.05 * swing[1][:, None]
+        share_b, rate_a = 0.5 + 0.05 * swing[0][:, None], 0.4 + 0.05 * swing[1][:, None]
         rate = rate_a - self.in_b * self.widening * np.asarray(gaps)[:, None]
         odds = self.odds * np.where(self.in_b, share_b, 1 - share_b) * np.where(self.approved, rate, 1 - rate)
         counts = self.random.poisson(traffic[:, None] * odds).astype(float)

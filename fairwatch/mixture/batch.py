@@ -10,7 +10,9 @@ from fairwatch.mixture.encoding import MISSING, Encoding, Rows
 from fairwatch.mixture.gaussian import Covariance
 from fairwatch.mixture.model import Mixture, SharePrior, Statistics
 
-_SCOUT_ROWS = 3000
+_SCOUT_ROWS, _JUDGE_ROWS = 3000, 20_000
+# Restarts stop once this many have reached the best likelihood, to within so many nats a row.
+_AGREEING, _SAME = 3, 1e-3
 _SCOUT_STEPS = 12
 _FINALISTS = 2
 # A fit with a smaller group has usually spent a component on a few outliers.
@@ -51,18 +53,24 @@ def fit_mixture(rows: Rows, encoding: Encoding, settings: Settings) -> Fit:
     """The best fit, largest group first."""
     random = np.random.default_rng(settings.seed)
     everyone = _distinct(rows)
-    scouts = everyone
-    if len(everyone[0]) > _SCOUT_ROWS:
-        scouts = _distinct(rows[random.choice(len(rows), _SCOUT_ROWS, replace=False)])
+    # Starts are tried on a few rows and the best are refined on more, so all rows are passed over only a few times.
+    scouts, judges = (
+        everyone if len(everyone[0]) <= size else _distinct(rows[random.choice(len(rows), size, replace=False)])
+        for size in (_SCOUT_ROWS, _JUDGE_ROWS)
+    )
     covariance = settings.covariance
     if covariance == "auto":
         covariance = "full" if len(rows.numbers) <= _MAX_FULL_COLUMNS else "diagonal"
 
     def fit(groups: int, tolerance: float) -> Fit:
         blank = Mixture.blank(groups, encoding, covariance, settings.prior)
-        starts = (_start(*scouts, blank, random, attempt) for attempt in range(settings.restarts if groups > 1 else 1))
-        scouted = sorted((_climb(*scouts, start, 1e-3, _SCOUT_STEPS) for start in starts), key=lambda fit: fit.rank)
-        finalists = (_climb(*scouts, fit.mixture, tolerance, settings.max_steps) for fit in scouted[-_FINALISTS:])
+        scouted: list[Fit] = []
+        for attempt in range(settings.restarts if groups > 1 else 1):
+            scouted.append(_climb(*scouts, _start(*scouts, blank, random, attempt), 1e-3, _SCOUT_STEPS))
+            scouted.sort(key=lambda fit: fit.rank, reverse=True)
+            if sum(fit.likelihood > scouted[0].likelihood - _SAME for fit in scouted if fit.rank[0]) >= _AGREEING:
+                break
+        finalists = (_climb(*judges, fit.mixture, tolerance, settings.max_steps) for fit in scouted[:_FINALISTS])
         return _climb(*everyone, max(finalists, key=lambda fit: fit.rank).mixture, tolerance, settings.max_steps)
 
     if settings.groups:

@@ -11,6 +11,7 @@ MISSING, RARE = 0, 1
 _MAX_LEVELS = 100
 _MIN_LEVEL_COUNT = 5
 _ATOM_SHARE = 0.05
+_SUMMARY_ROWS = 50_000
 
 
 @dataclass
@@ -40,7 +41,8 @@ class Encoding:
 
     @classmethod
     def fit(cls, numbers: Array, codes: Array, common_scale: bool = False) -> "Encoding":
-        summaries = np.array([_summarise(values[np.isfinite(values)]) for values in numbers.T]).reshape(-1, 5)
+        some = numbers if len(numbers) <= _SUMMARY_ROWS else np.random.default_rng(0).choice(numbers, _SUMMARY_ROWS)
+        summaries = np.array([_summarise(values[np.isfinite(values)]) for values in some.T]).reshape(-1, 5)
         centres, scales, lows, highs, floors = summaries.T
         if common_scale and len(scales):
             scales = np.full_like(scales, np.sqrt(np.mean(scales**2)))

@@ -85,7 +85,13 @@ def checks(found: Differences, limit: float | None, lines: Lines | None, compara
     shown = found.directed
     value, se, supported = shown - found.noise[..., None], found.se[..., None], found.supported[..., None]
     if limit is not None:
-        yield Check("limit", value, se, np.zeros(1), np.array(limit), supported, np.array(0.6 * limit), shown, None)
+        # A gap known to sit within its limit must clearly leave that level, or every thin window would warn.
+        usual = (
+            lines.usual * (lines.supported & (lines.usual < limit) & comparable[:, None, None])
+            if lines
+            else np.zeros(1)
+        )
+        yield Check("limit", value, se, usual, np.array(limit), supported, np.array(0.6 * limit), shown, None)
     if lines:
         line, usable = lines.above(lines.usual), supported & lines.supported & comparable[:, None, None]
         calm = lines.usual + 0.25 * (line - lines.usual)

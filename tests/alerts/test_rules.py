@@ -66,7 +66,9 @@ def test_a_gap_just_under_its_line_does_not_page():
 
 
 def test_a_gap_that_sits_on_its_limit_does_not_flap():
-    assert len(alerts_of(watch(make_log(600_000, 0.1)), metric="demographic_parity", rule="limit")) <= 2
+    assert len(
+        alerts_of(watch(make_log(600_000, step(600_000, FAULT, 0.05, 0.1))), metric="demographic_parity", rule="limit")
+    ) in (1, 2)
 
 
 @pytest.mark.parametrize(

@@ -148,6 +148,12 @@ MONITOR = [
         "{{ $value | humanize }} messages of {{ $labels.topic }} are unread.",
     ),
     health(
+        "FairwatchReplicaMissing",
+        f"min by ({MODEL}, replica) (fairwatch_replica_up) == 0",
+        "5m",
+        "the replica {{ $labels.replica }} is silent or refused, so the gaps lack its traffic.",
+    ),
+    health(
         "FairwatchRetrainFailed",
         f"max by ({MODEL}) (fairwatch_retrain_failed) == 1",
         "5m",

@@ -139,6 +139,16 @@ tests:
         eval_time: 48h20m
         exp_samples: [{labels: '{model="stopped"}', value: 1}]
 
+  - name: a missing replica
+    interval: 1m
+    input_series:
+      - {series: 'fairwatch_replica_up{model="m",replica="gone"}', values: 1x5 0x10}
+      - {series: 'fairwatch_replica_up{model="m",replica="back"}', values: 0x12 1x3}
+    promql_expr_test:
+      - expr: count by (replica) (ALERTS{alertname="FairwatchReplicaMissing", alertstate="firing"})
+        eval_time: 15m
+        exp_samples: [{labels: '{replica="gone"}', value: 1}]
+
   - name: faults of the daemon
     interval: 1m
     input_series:

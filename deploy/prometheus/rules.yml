@@ -213,6 +213,20 @@ groups:
       runbook_url: '{{ $s := printf `fairwatch_model_info{job=%q,namespace=%q}` $labels.job $labels.namespace }}{{
         with printf `%s or on () last_over_time(%s[1d])` $s $s | query }}{{ . | first | label "runbook" }}{{ else
         }}docs/runbook.md{{ end }}#fairwatchkafkalag'
+  - alert: FairwatchReplicaMissing
+    expr: min by (job, namespace, model, replica) (fairwatch_replica_up) == 0
+    for: 5m
+    labels:
+      severity: warning
+    annotations:
+      summary: '{{ $labels.model }}: the replica {{ $labels.replica }} is silent or refused, so the gaps lack its
+        traffic.'
+      model_url: '{{ $s := printf `fairwatch_model_info{job=%q,namespace=%q,model=%q}` $labels.job $labels.namespace
+        $labels.model }}{{ with printf `%s or on () last_over_time(%s[1d])` $s $s | query }}{{ . | first | label
+        "url" }}{{ else }}{{ end }}'
+      runbook_url: '{{ $s := printf `fairwatch_model_info{job=%q,namespace=%q}` $labels.job $labels.namespace }}{{
+        with printf `%s or on () last_over_time(%s[1d])` $s $s | query }}{{ . | first | label "runbook" }}{{ else
+        }}docs/runbook.md{{ end }}#fairwatchreplicamissing'
   - alert: FairwatchRetrainFailed
     expr: max by (job, namespace, model) (fairwatch_retrain_failed) == 1
     for: 5m

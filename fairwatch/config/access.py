@@ -10,7 +10,7 @@ from fairwatch.config.base import ConfigPath, Section
 
 Role = Literal["write", "read", "admin"]
 _SHORTEST_TOKEN = 16
-_WRITE_PATH = re.compile(r"/v1/models/[^/]+/(predictions|labels|events)/?")
+_WRITE_PATH = re.compile(r"/v1/models/[^/]+/(predictions|labels|events|shipments|reference)/?")
 
 
 def role_for(method: str, path: str) -> Role:
@@ -24,6 +24,20 @@ def token_variable(role: Role) -> str:
     return f"FAIRWATCH_{role.upper()}_TOKEN"
 
 
+def read_token(role: Role, path: Path | None, key: str) -> str | None:
+    """From the file if the config's `key` names one, else from the environment."""
+    try:
+        token = (path.read_text("utf-8-sig") if path else os.environ.get(token_variable(role), "")).strip()
+    except (OSError, UnicodeError) as error:
+        raise ConfigError(f"{key}: {path}: {getattr(error, 'strerror', 'not text')}") from None
+    if (path or token) and not re.fullmatch(f"[!-~]{{{_SHORTEST_TOKEN},}}", token):
+        raise ConfigError(
+            f"{path or token_variable(role)}: a token needs at least {_SHORTEST_TOKEN} ASCII characters and no "
+            "spaces; `openssl rand -hex 24` makes one"
+        )
+    return token or None
+
+
 class Access(Section):
     write_token_file: ConfigPath | None = None
     read_token_file: ConfigPath | None = None
@@ -35,18 +49,7 @@ class Access(Section):
         return path
 
     def token(self, role: Role) -> str | None:
-        """From the file if one is named, else from the environment."""
-        path = self.token_file(role)
-        try:
-            token = (path.read_text("utf-8-sig") if path else os.environ.get(token_variable(role), "")).strip()
-        except (OSError, UnicodeError) as error:
-            raise ConfigError(f"access.{role}_token_file: {path}: {getattr(error, 'strerror', 'not text')}") from None
-        if (path or token) and not re.fullmatch(f"[!-~]{{{_SHORTEST_TOKEN},}}", token):
-            raise ConfigError(
-                f"{path or token_variable(role)}: a token needs at least {_SHORTEST_TOKEN} ASCII characters and no "
-                "spaces; `openssl rand -hex 24` makes one"
-            )
-        return token or None
+        return read_token(role, self.token_file(role), f"access.{role}_token_file")
 
 
 class Tls(Section):

@@ -6,9 +6,12 @@ from pydantic import Field, field_validator
 
 from fairwatch.common.errors import ConfigError
 from fairwatch.config.access import Access, Tls
+from fairwatch.config.alerts import Baseline
 from fairwatch.config.base import ConfigPath, Name, Section
+from fairwatch.config.fleet import Fleet
 from fairwatch.config.model import Model
 from fairwatch.config.notify import Notify
+from fairwatch.config.snapshots import Snapshots
 
 
 def split_address(address: str) -> tuple[str, int]:
@@ -25,6 +28,7 @@ class Config(Section):
     access: Access = Access()
     tls: Tls | None = None
     notify: Notify = Notify()
+    fleet: Fleet = Fleet()
     models: dict[Name, Model] = Field(min_length=1)
 
     @field_validator("listen")
@@ -41,6 +45,12 @@ class Config(Section):
     def base_url(self) -> str:
         """Where people reach the daemon, for links in alerts."""
         return (self.public_url or f"{self.scheme}://{self.listen}").rstrip("/")
+
+    def as_replica(self) -> "Config":
+        """Without what only the hub does, so that the two can share the rest of a config."""
+        idle = {"retrain": None, "snapshots": Snapshots(every=None), "baseline": Baseline()}
+        models = {name: model.model_copy(update=idle) for name, model in self.models.items()}
+        return self.model_copy(update={"notify": Notify(), "models": models})
 
     def pick(self, name: str | None) -> tuple[str, Model]:
         """The named model, or the only one."""

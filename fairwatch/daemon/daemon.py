@@ -14,6 +14,7 @@ from fairwatch.common.plugins import modules_in
 from fairwatch.config.root import Config
 from fairwatch.daemon import jobs
 from fairwatch.daemon.keeper import Keeper
+from fairwatch.daemon.replica import keeper_for
 from fairwatch.daemon.worker import Worker
 from fairwatch.store.checkpoints import FAILURES
 from fairwatch.store.database import Database
@@ -24,7 +25,7 @@ class Daemon:
     """Each module in `daemon.jobs` has `start(daemon)`. What that returns is kept in `jobs`, by module name."""
 
     def __init__(self, config: Config) -> None:
-        self.config = config
+        self.config = config = config.as_replica() if config.fleet.hub else config
         self.database = Database(config.state_dir, writer=True)
         try:
             self.keepers = self._load()
@@ -42,6 +43,7 @@ class Daemon:
         self.reload_failed = False
         # Run at shutdown, last first, while the worker still takes rows.
         self.on_stop = ExitStack()
+        self.after_sources = self.on_stop.enter_context(ExitStack())
 
     def start(self) -> None:
         self.worker.start()
@@ -74,11 +76,11 @@ class Daemon:
 
     def _load(self) -> dict[str, Keeper]:
         """In one transaction, so that a config that fails for one model changes no other."""
-        database = self.database
+        database, fleet = self.database, self.config.fleet
         try:
             with database.transaction():
                 check_files(database)
-                return {name: Keeper(database, name, model) for name, model in self.config.models.items()}
+                return {name: keeper_for(database, name, model, fleet) for name, model in self.config.models.items()}
         except (OSError, sqlite3.OperationalError) as error:
             raise StateError(f"{database.folder}: cannot use the state: {error}") from None
         except (StateError, sqlite3.DatabaseError) as error:

@@ -28,7 +28,7 @@ def erase(daemon: Daemon, keeper: Keeper, given: list[str], reason: str) -> int:
     def scan(until: int, entries: int) -> None:
         nonlocal done, erased
         with database.transaction():
-            done, rows = keeper.journal.erase(ids, done, until, entries)
+            done, rows = keeper.row_journal.erase(ids, done, until, entries)
         erased += rows
 
     def save() -> int:

@@ -34,7 +34,7 @@ class Intake:
         kind, arrival, gathered = submissions[0].kind, now(), Gathered.of(submissions, wanted)
         decoded = monitor.decoder.decode(gathered.raw, kind)
         if kind == "labels" and decoded.frame.height:
-            decoded = _within_room(decoded, monitor)
+            decoded = within_room(decoded, monitor)
         frame = decoded.frame.hstack([pl.Series(ARRIVAL, np.full(decoded.frame.height, arrival))])
         left_out, newest = Tally(), arrival if monitor.clock.now is None else monitor.clock.now
         for submission, own in zip(submissions, gathered.faults_by_submission(decoded.faults), strict=True):
@@ -61,7 +61,7 @@ class Intake:
         return self.gathered.receipts(self.frame[LINE].to_numpy(), duplicates, faults)
 
 
-def _within_room(updates: Batch, monitor: Monitor) -> Batch:
+def within_room(updates: Batch, monitor: Monitor) -> Batch:
     capacity = monitor.model.retention.waiting_labels
     refused = monitor.joins.beyond_room(updates.frame[ID], capacity)
     if not refused.any():

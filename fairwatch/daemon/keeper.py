@@ -6,19 +6,26 @@ import time
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import polars as pl
+
 from fairwatch.common.errors import FairwatchError
 from fairwatch.common.logs import log
 from fairwatch.common.times import DAY, SECOND, now
+from fairwatch.config.fleet import Fleet
 from fairwatch.config.model import Model
+from fairwatch.config.sources import Kind
 from fairwatch.daemon.intake import Intake
 from fairwatch.daemon.publisher import Publisher
 from fairwatch.daemon.reconfigure import monitor_for
 from fairwatch.daemon.submissions import Receipt, Submission
 from fairwatch.decode.columns import Wanted
+from fairwatch.engine.summed import Summed
+from fairwatch.fleet.pace import Pace
+from fairwatch.fleet.roster import Roster
 from fairwatch.store.checkpoints import FAILURES, load_monitor, save_monitor
 from fairwatch.store.database import Database
 from fairwatch.store.documents import Documents
-from fairwatch.store.entries import Operation, RowsEntry, Settle, learned_by, teach
+from fairwatch.store.entries import Entry, Operation, RowsEntry, Settle, apply, learned_by, teach
 from fairwatch.store.journal import Journal
 from fairwatch.store.retention import joins_size, trim_joins, trim_rows, trim_sample
 
@@ -29,6 +36,8 @@ _OVER_BUDGET = (
     "stored rows or join records were dropped before their time, to stay within `retention.disk`. "
     "A label whose record has gone cannot join; raise the budget, or shorten `retention`"
 )
+# An entry, its rows, and the event time from which their retention counts.
+Storable = tuple[Entry, pl.DataFrame | None, int | None]
 
 
 class EngineFailure(FairwatchError):
@@ -36,9 +45,11 @@ class EngineFailure(FairwatchError):
 
 
 class Keeper:
-    def __init__(self, database: Database, name: str, model: Model) -> None:
+    def __init__(self, database: Database, name: str, model: Model, fleet: Fleet) -> None:
         """Call within a transaction, so that a change of config is stored whole or not at all."""
         self.database, self.journal, self.wanted = database, Journal(database, name), Wanted.by(model)
+        self.fleet, self.roster = fleet, Roster(Documents(database, name, "replicas"), fleet.silent_after)
+        self.pace = Pace(fleet.silent_after)
         self._facts = Documents(database, name, "facts")
         self.monitor, changed = monitor_for(self.journal, model)
         self.last_arrival: dict[str, int] = self._facts.get("arrivals") or {}
@@ -60,6 +71,11 @@ class Keeper:
         return self._publisher.report
 
     @property
+    def row_journal(self) -> Journal:
+        """Where the stored rows are."""
+        return self.journal
+
+    @property
     def is_current(self) -> bool:
         return not self._publisher.stale and self._unsettled_since is None
 
@@ -69,7 +85,7 @@ class Keeper:
 
     def ingest(self, submissions: Sequence[Submission]) -> list[Receipt]:
         """Store the rows and then count them. If storing fails, the monitor is as it was."""
-        self._recover()
+        self.recover()
         self.database.require_room()
         try:
             rows = Intake.of(submissions, self.wanted, self.monitor)
@@ -88,8 +104,28 @@ class Keeper:
         self._sound = False
         raise EngineFailure("fairwatch failed on these rows")
 
+    def store(self, entries: Sequence[Storable], kinds: Sequence[Kind]) -> Callable[[], None]:
+        """For rows of these kinds that were decoded elsewhere. Call within a transaction, and the result after it."""
+        arrivals = self.last_arrival | dict.fromkeys(kinds, now())
+        if entries:
+            self.database.require_room()
+            self._facts.put("arrivals", arrivals)
+        seqs = [self.journal.append(*entry) for entry in entries]
+
+        def change() -> None:
+            for entry, frame, _ in entries:
+                apply(entry, frame, self.monitor)
+                self._note_change(entry.rows if isinstance(entry, Summed) else 0 if frame is None else frame.height)
+
+        def count() -> None:
+            self.last_arrival = arrivals
+            if seqs:
+                self._applies(seqs[-1], change)
+
+        return count
+
     def operate(self, operation: Operation) -> None:
-        self._recover()
+        self.recover()
         operation.check(self.monitor)
         if not self._perform(operation):
             raise EngineFailure("fairwatch failed on this request, and changed nothing. This is a bug; see its log")
@@ -99,7 +135,7 @@ class Keeper:
 
     def attend(self) -> None:
         """The worker calls this often; it does whatever has come due."""
-        self._recover()
+        self.recover()
         moment = time.monotonic()
         if self._unsettled_since is not None:
             paused = self._idle(*self.last_arrival) > _PAUSE_SECONDS * SECOND
@@ -112,21 +148,22 @@ class Keeper:
             self.checkpoint()
 
     def refresh(self) -> None:
-        self._recover()
+        self.recover()
         if not self.is_current:
             self._settle()
             self.publish()
 
     def publish(self) -> None:
         notices = [_OVER_BUDGET] if now() - self._over_budget < DAY else []
-        self._publisher.publish(self.monitor, self._idle("predictions"), notices)
+        self._publisher.publish(self.monitor, self._idle("predictions"), notices, self._amended)
 
     def checkpoint(self) -> None:
         """Saves the monitor, and lets go of what has outlived its retention."""
-        self._recover()
+        self.recover()
         self._checkpoint_after = time.monotonic() + _RETRY_SECONDS
         monitor, idle = self.monitor, self._idle("predictions")
         trim_sample(monitor, idle)
+        self.roster.expire()
         cut = trim_joins(monitor, now(), idle)
         with self.database.transaction():
             save_monitor(self.database, monitor)
@@ -154,13 +191,18 @@ class Keeper:
             raise
         self.publish()
 
-    def _commit(self, rows: Intake) -> int:
+    def _amended(self, report: dict[str, Any]) -> dict[str, Any]:
+        if not self.roster.members:
+            return report
+        return report | {"replicas": self.roster.describe(), "notices": [*self.roster.notices(), *report["notices"]]}
+
+    def _commit(self, rows: Intake, with_rows: bool = True) -> int:
         learned, arrivals = learned_by(self.monitor.decoder), self.last_arrival
         if rows.frame.height:
             arrivals = arrivals | {rows.kind: rows.arrival}
         with self.database.transaction():
             entry = RowsEntry(rows.kind, rows.left_out, None if learned == self._learned else learned)
-            seq = self.journal.append(entry, rows.frame, rows.newest)
+            seq = self.journal.append(entry, rows.frame if with_rows else None, rows.newest)
             self._facts.put("arrivals", arrivals)
             for submission in rows.gathered.submissions:
                 for (kind, key), body in submission.documents.items():
@@ -181,10 +223,10 @@ class Keeper:
         except FAILURES as error:
             log("engine error", logging.ERROR, error, model=self.journal.model)
             self._sound = False
-            return seq not in self._recover()
+            return seq not in self.recover()
         return True
 
-    def _recover(self) -> set[int]:
+    def recover(self) -> set[int]:
         """Returns the entries that had to be set aside."""
         set_aside: set[int] = set()
         if not self._sound:

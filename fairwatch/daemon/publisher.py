@@ -2,6 +2,7 @@
 
 import logging
 import time
+from collections.abc import Callable
 from typing import Any
 
 from fairwatch.common.logs import log
@@ -13,11 +14,12 @@ from fairwatch.engine.report import model_report
 # Reports take at most about this part of the worker's time, within the two bounds.
 _TIME_SHARE = 1 / 100
 _FASTEST_SECONDS, _SLOWEST_SECONDS = 0.5, 3.0
+Report = dict[str, Any]
 
 
 class Publisher:
     def __init__(self, monitor: Monitor) -> None:
-        self.report: dict[str, Any] = {}
+        self.report: Report = {}
         self.stale = True
         self._model, self._idle_step = monitor.name, monitor.clock.tolerance // 60
         self._next, self._idle_shown = 0.0, 0
@@ -28,12 +30,12 @@ class Publisher:
         """Windows move on while nothing comes, so silence changes the report too."""
         return time.monotonic() >= self._next and (self.stale or idle - self._idle_shown >= self._idle_step)
 
-    def publish(self, monitor: Monitor, idle: int, notices: list[str]) -> None:
+    def publish(self, monitor: Monitor, idle: int, notices: list[str], amended: Callable[[Report], Report]) -> None:
         began = time.thread_time()
         report = model_report(monitor, idle)
         recent = (change for change in monitor.changes[-1:] if change["time"] > format_instant(now() - DAY))
         report["notices"] = [*report["notices"], *notices, *(text for item in recent for text in item.get("notes", []))]
-        self.report, self.stale, self._idle_shown = report, False, idle
+        self.report, self.stale, self._idle_shown = amended(report), False, idle
         pause = min(max((time.thread_time() - began) / _TIME_SHARE, _FASTEST_SECONDS), _SLOWEST_SECONDS)
         self._next = time.monotonic() + pause
         for alert in monitor.book.alerts:

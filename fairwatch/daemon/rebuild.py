@@ -16,7 +16,7 @@ from fairwatch.config.model import Model
 from fairwatch.decode.columns import attribute_columns, loose
 from fairwatch.decode.tally import Tally
 from fairwatch.engine.lanes import Lane, lanes_for
-from fairwatch.engine.monitor import Monitor
+from fairwatch.engine.monitor import DRAWN, Monitor
 from fairwatch.ledger.fields import KEY, LABEL, TIME
 from fairwatch.ledger.ledger import Ledger
 from fairwatch.replay.references import new_monitor
@@ -98,12 +98,16 @@ def _replayed(monitor: Monitor, model: Model, plan: Plan, touched: set[str], jou
     for kind, frame in journal.frames():
         frame = frame.rename({own: names[loose(own)] for own in frame.columns if _misspelt(own, names, frame)})
         unseen -= set(frame.columns)
+        if DRAWN in frame and monitor.tally["summed"]:
+            # With the rest, the warm-up and the first rows of each new group would weigh more than their share.
+            frame = frame.filter(pl.col(DRAWN).ne_missing(0))
         apply(RowsEntry(kind, Tally()), frame, fresh)
         if (unsaved := unsaved + frame.height) >= _ROWS_IN_MEMORY:
             write_runs(journal.database, fresh)
             unsaved = 0
     fresh.settle()
-    plan.notes = list(_notes(monitor, fresh, plan, unseen - set(attribute_columns(monitor.model))))
+    absent = unseen - set(attribute_columns(monitor.model))
+    plan.notes = list(_notes(monitor, fresh, plan, absent, journal.total("height", "predictions")))
     return fresh
 
 
@@ -121,7 +125,7 @@ def _keep_chosen_baselines(monitor: Monitor, fresh: Monitor, plan: Plan) -> None
                 watch.baseline = Baseline(was.baseline.span, was.baseline.start)
 
 
-def _notes(monitor: Monitor, fresh: Monitor, plan: Plan, absent: set[str]) -> Iterator[str]:
+def _notes(monitor: Monitor, fresh: Monitor, plan: Plan, absent: set[str], journal_rows: int) -> Iterator[str]:
     if not monitor.tally["accepted"]:
         return
     if plan.new_outputs:
@@ -136,7 +140,12 @@ def _notes(monitor: Monitor, fresh: Monitor, plan: Plan, absent: set[str]) -> It
         )
     if absent:
         yield f"the stored rows have no {', '.join(map(repr, sorted(absent)))}, so only new rows can have a value"
-    if not plan.complete:
+    if summed := monitor.tally["summed"]:
+        yield (
+            f"{summed:,} rows came from replicas as sums, which cannot be made again. Up to now, the rebuilt gaps and "
+            "their baselines rest on the random share that came whole, and later labels count only for those rows"
+        )
+    if journal_rows < monitor.tally["accepted"] - summed:
         first = min((int(start) for start in fresh.lanes[0].view.timeline.starts[:1]), default=NEVER)
         since = "now" if first == NEVER else format_instant(first)
         yield f"older rows have expired, so the rebuilt gaps and their baselines start from {since}"

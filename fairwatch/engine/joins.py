@@ -25,6 +25,10 @@ class Admitted:
     has_id: Array
     duplicate_lines: Array
 
+    def only(self, chosen: Array) -> "Admitted":
+        columns = self.keys[chosen], self.times[chosen], self.has_id[chosen]
+        return Admitted(self.frame.filter(chosen), *columns, self.duplicate_lines)
+
 
 @stored
 @dataclass
@@ -47,14 +51,15 @@ class Joins:
         if not has_id.all():
             keys[~has_id] = scrambled(self.rows_without_id + np.arange(1, np.count_nonzero(~has_id) + 1))
         timed = logged.is_not_null().to_numpy()
-        duplicate = repeats(keys ^ scrambled(times * timed)) | (self.predictions.holds(keys, times) & has_id)
-        # With no time to tell them apart, a known id is a duplicate.
-        untimed = np.flatnonzero(has_id & ~timed)
-        duplicate[untimed[self.predictions.latest(keys[untimed])[0]]] = True
-        lines = frame[batch.LINE].to_numpy()[duplicate]
-        if not len(lines):
-            return Admitted(frame, keys, times, has_id, lines)
-        return Admitted(frame.filter(~duplicate), keys[~duplicate], times[~duplicate], has_id[~duplicate], lines)
+        duplicate = repeats(keys ^ scrambled(times * timed)) | (self.known(keys, times, timed | ~has_id) & has_id)
+        rows = Admitted(frame, keys, times, has_id, frame[batch.LINE].to_numpy()[duplicate])
+        return rows.only(~duplicate) if len(rows.duplicate_lines) else rows
+
+    def known(self, keys: Array, times: Array, timed: Array) -> Array:
+        """Which predictions are held already. With no time to tell them apart, a known id is enough."""
+        known, untimed = self.predictions.holds(keys, times), np.flatnonzero(~timed)
+        known[untimed[self.predictions.latest(keys[untimed])[0]]] = True
+        return known
 
     def claim_early(self, records: Records) -> Records:
         """New predictions, with whatever was waiting for them."""

@@ -23,19 +23,17 @@ from fairwatch.engine.clock import Clock
 from fairwatch.engine.joins import Admitted, Joins, latest_per_id
 from fairwatch.engine.lanes import Lane, lanes_for
 from fairwatch.engine.sampling import needs_of
-from fairwatch.groups.base import Groups, Membership
+from fairwatch.engine.summing import passes, read_records, summarise, version_spans
+from fairwatch.groups.base import Groups
 from fairwatch.groups.factory import groups_for
 from fairwatch.groups.vocabulary import Vocabulary
-from fairwatch.ledger.fields import DECISION, KEY, LABEL, SCORE, TIME, VERSION, floats
+from fairwatch.ledger.fields import KEY, LABEL, TIME, floats
 from fairwatch.ledger.keys import id_keys
-from fairwatch.sums.calendar import Calendar
-from fairwatch.sums.channels import entries
-from fairwatch.sums.timeline import Buckets
-from fairwatch.sums.view import VERSION_AXIS, bucket_indices
 
 MAX_VERSIONS = 100
-# The most numbers that the sums of one pass may hold.
-_PASS_SIZE = 4_000_000
+# In a frame that a replica left whole, 1 for the rows that were drawn at random. The others are counted, but nothing
+# that has to stand for all rows is learned from them.
+DRAWN = "@drawn"
 # Rows are held for this many of the newest alerts that have no snapshot yet.
 _PINNED_ALERTS = 16
 
@@ -61,6 +59,7 @@ class Monitor:
     sample: RowSample = field(default_factory=RowSample)
     explained: int = 0  # alerts up to this number have their snapshots
     versions_seen: dict[str, tuple[int, int]] = field(default_factory=dict)  # the first and last event time of each
+    hold: int = NEVER  # detectors stop at this time, since a replica has yet to ship its rows from then
 
     @classmethod
     def of(cls, name: str, model: Model, in_order: bool = False) -> "Monitor":
@@ -89,21 +88,25 @@ class Monitor:
         """Take what `joins.admit` let through."""
         if not rows.frame.height:
             return
-        records = self.joins.claim_early(self._read(rows))
+        records = self.joins.claim_early(read_records(rows, self.model, self.groups, self.versions))
         self.joins.rows_without_id += int(np.count_nonzero(~rows.has_id))
         self.tally.add("accepted", length(records))
         self.tally.add("labelled", np.count_nonzero(~np.isnan(records[LABEL])))
         self.tally.add("untimed", rows.frame[batch.TIME].null_count() if batch.TIME in rows.frame else length(records))
         features = batch.feature_names(rows.frame, self.model.features, sensitive_columns(self.model))
         self.sample.learn_features(rows.frame, features)
-        self._note_versions(records)
+        self.note_versions(version_spans(records))
+        drawn = floats(rows.frame, DRAWN) != 0
         done = 0
         while done < length(records):
             rest = take(records, slice(done, None))
             count = min(groups.rows_until_refit(rest) for groups in self.groups.values())
             part, raised = take(rest, slice(count)), self.book.raised
-            self._observe(part, rows.has_id[done : done + count])
-            self._keep_sample(part, rows.frame.slice(done, count), whole=self.book.raised > raised)
+            self._observe(part, rows.has_id[done : done + count], own := drawn[done : done + count])
+            frame = rows.frame.slice(done, count)
+            if own.any():
+                sampled = (part, frame) if own.all() else (take(part, own), frame.filter(own))
+                self._keep_sample(*sampled, whole=self.book.raised > raised)
             self._refit(settling=False)
             done += count
 
@@ -161,27 +164,32 @@ class Monitor:
         self.book.apply(signals, self.clock.now)
         return changed or bool(signals)
 
-    def _read(self, rows: Admitted) -> Records:
-        frame = rows.frame
-        scores, logged = floats(frame, batch.SCORE), floats(frame, batch.DECISION)
-        decisions = np.where(np.isnan(logged), scores >= self.model.threshold, logged == 1).view(np.int8)
-        records = {
-            KEY: rows.keys,
-            TIME: rows.times,
-            SCORE: scores,
-            DECISION: decisions,
-            LABEL: floats(frame, batch.LABEL),
-        }
-        if self.model.columns.version:
-            records[VERSION] = self.versions.codes(frame, batch.VERSION)
-        for groups in self.groups.values():
-            records |= groups.read(frame)
-        return records
+    def reach(self, times: Array) -> None:
+        """Move time on, for rows that came as sums."""
+        self.clock.observe(times)
+        self._advance(self.clock.now or 0)
+        self._refit(settling=False)
 
-    def _observe(self, records: Records, has_id: Array) -> None:
+    def hold_at(self, time: int) -> None:
+        self.hold = time
+        self._advance(self.clock.now or 0)
+
+    def note_versions(self, spans: dict[int, tuple[int, int]]) -> None:
+        for code, (since, until) in spans.items():
+            name = self.versions.names[code - 1]
+            first, last = self.versions_seen.get(name, (NEVER, -NEVER))
+            self.versions_seen[name] = min(first, since), max(last, until)
+
+    def _observe(self, records: Records, has_id: Array, drawn: Array) -> None:
         self.clock.observe(records[TIME])
         for groups in self.groups.values():
-            groups.observe(records)
+            if groups.warming or drawn.all():
+                groups.observe(records)
+                continue
+            groups.rescore(records)
+            groups.learn_truth(take(records, ~drawn))
+            if drawn.any():
+                groups.observe(take(records, drawn))
         ledger, times = self.joins.predictions, records[TIME]
         if any(groups.warming for groups in self.groups.values()):
             ledger.append(records)
@@ -197,12 +205,6 @@ class Monitor:
         waiting = [alert.signal for alert in self.unexplained[-_PINNED_ALERTS:]]
         needs = needs_of(self.model, self.lanes, self.sampled_fields, waiting, self.draw_size, self.clock.now or 0)
         self.sample.add(records, frame, needs, whole)
-
-    def _note_versions(self, records: Records) -> None:
-        for code in np.flatnonzero(np.bincount(records[VERSION])[1:]) if VERSION in records else ():
-            name, times = self.versions.names[code], records[TIME][records[VERSION] == code + 1]
-            first, last = self.versions_seen.get(name, (NEVER, -NEVER))
-            self.versions_seen[name] = int(times.min(initial=first)), int(times.max(initial=last))
 
     def _refit(self, settling: bool) -> bool:
         due = [groups for groups in self.groups.values() if groups.refit_due(settling)]
@@ -229,9 +231,10 @@ class Monitor:
         self, lanes: list[Lane], records: Records, replaced: Records | None = None, is_evidence: bool = True
     ) -> None:
         """Add the records' sums, less those of the versions that they replace, and move time on."""
-        for rows, starts, buckets, until in self._passes(records[TIME], lanes):
-            added = self._summarise(lanes, take(records, rows), starts, buckets)
-            removed = self._summarise(lanes, take(replaced, rows), starts, buckets) if replaced else None
+        views = [lane.view for lane in lanes]
+        for rows, starts, buckets, until in passes(records[TIME], self.model, views):
+            added = summarise(take(records, rows), self.groups, views, starts, buckets)
+            removed = summarise(take(replaced, rows), self.groups, views, starts, buckets) if replaced else None
             for lane, sums in zip(lanes, added, strict=True):
                 if removed:
                     sums.sums -= lane.view.fitted(next(removed).sums)
@@ -239,26 +242,8 @@ class Monitor:
             if is_evidence:
                 self._advance(min(self.clock.now or 0, until))
 
-    def _passes(self, times: Array, lanes: list[Lane]) -> Iterator[tuple[Array | slice, Array, Array, int]]:
-        """Rows that span very many buckets are taken in several passes, oldest first."""
-        starts, buckets = bucket_indices(times, Calendar.of(self.model, needs_labels=False).grain)
-        done = 0
-        while done < len(starts):
-            # Before the first rows, a view does not know how many groups it has.
-            widest = max(int(np.prod(lane.view.shape)) if len(lane.view.timeline.starts) else 10_000 for lane in lanes)
-            stop = done + max(_PASS_SIZE // widest, 1)
-            whole = not done and stop >= len(starts)
-            rows = slice(None) if whole else np.flatnonzero((buckets >= done) & (buckets < stop))
-            yield rows, starts[done:stop], buckets[rows] - done, int(starts[stop]) if stop < len(starts) else NEVER
-            done = stop
-
-    def _summarise(self, lanes: list[Lane], records: Records, starts: Array, buckets: Array) -> Iterator[Buckets]:
-        members = {name: groups.membership(records) for name, groups in self.groups.items()}
-        members[VERSION_AXIS] = Membership(codes=column(records, VERSION, np.int16))
-        channels = {kind: entries(records, kind) for kind in {lane.view.channel_set for lane in lanes}}
-        return (lane.view.summarise(members, channels[lane.view.channel_set], starts, buckets) for lane in lanes)
-
     def _advance(self, clock: int) -> None:
+        clock = min(clock, self.hold)
         signals = [signal for lane in self.lanes for signal in lane.advance(self.model, self.groups, clock)]
         self.book.apply([*self._group_changes(clock), *signals], clock)
         if signals:

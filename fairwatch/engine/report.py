@@ -28,6 +28,7 @@ def model_report(
         into.sizes += found.sizes
     return {
         "rows": {outcome: tally[outcome] for outcome in ("accepted", "rejected", "duplicate", "labelled")},
+        **({"summed_rows": tally["summed"]} if tally["summed"] else {}),
         "labels": {
             "accepted": tally["label_accepted"],
             "rejected": tally["label_rejected"],

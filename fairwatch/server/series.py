@@ -21,7 +21,8 @@ def family(name: str, meaning: str, samples: Iterable[tuple[Labels, float | None
 
 
 def reports(daemon: Daemon) -> Iterator[tuple[str, dict[str, Any]]]:
-    return ((name, keeper.report) for name, keeper in list(daemon.keepers.items()))
+    """A replica has none to export: its hub counts the same rows."""
+    return ((name, keeper.report) for name, keeper in list(daemon.keepers.items()) if not keeper.fleet.hub)
 
 
 def entries(daemon: Daemon, key: str, *label_names: str) -> list[tuple[Labels, dict[str, Any]]]:

@@ -10,6 +10,7 @@ from fairwatch.config.sources import Kind
 from fairwatch.decode.decoder import Decoder
 from fairwatch.decode.tally import Tally
 from fairwatch.engine.monitor import Monitor
+from fairwatch.engine.summed import Hold, Reached, Summed
 
 
 @stored
@@ -37,7 +38,7 @@ class Operation(Protocol):
     def apply(self, monitor: Monitor) -> None: ...
 
 
-Entry = RowsEntry | Settle | Operation
+Entry = RowsEntry | Settle | Summed | Reached | Hold | Operation
 
 
 def learned_by(decoder: Decoder) -> bytes:

@@ -8,6 +8,7 @@ from fairwatch.engine.monitor import Monitor
 from fairwatch.store.database import Database
 from fairwatch.store.documents import Documents
 from fairwatch.store.files import sync, verify
+from fairwatch.store.journal import Journal
 
 
 def named_files(database: Database) -> set[str]:
@@ -31,7 +32,9 @@ def check_files(database: Database) -> None:
 def remove_model(database: Database, name: str) -> None:
     with database.transaction():
         for table in ("journal", "checkpoints", "documents"):
-            database.sql.execute(f"DELETE FROM {table} WHERE model = ?", (name,))
+            database.sql.execute(
+                f"DELETE FROM {table} WHERE model IN (?, ?)", (name, Journal(database, name).outbox.model)
+            )
         ask_for_scrub(database)
 
 

@@ -33,6 +33,11 @@ class Journal:
     def eras(self) -> Eras:
         return Eras(Documents(self.database, self.model, "meanings"))
 
+    @property
+    def outbox(self) -> "Journal":
+        """Where a replica's rows wait. No model's name has a slash."""
+        return Journal(self.database, f"{self.model}/outbox")
+
     def append(self, entry: Entry, frame: pl.DataFrame | None = None, newest: int | None = None) -> int:
         """Call within a transaction. `newest` is the event time from which the rows' retention counts."""
         kind = entry.kind if isinstance(entry, RowsEntry) else "operation"
@@ -61,6 +66,12 @@ class Journal:
 
     def withdraw(self, seq: int) -> None:
         self.database.sql.execute("DELETE FROM journal WHERE seq = ?", (seq,))
+
+    def withdraw_until(self, seq: int) -> None:
+        self.database.sql.execute("DELETE FROM journal WHERE model = ? AND seq <= ?", (self.model, seq))
+
+    def size_of(self, seq: int) -> int:
+        return int(next(self._select("size", "seq = ?", seq))[0])
 
     def total(self, what: str, kind: Kind | None = None) -> int:
         """Of `height`, in rows, or of `size`, in bytes."""

@@ -1,0 +1,115 @@
+"""A hub and three replicas, as real daemons."""
+
+from contextlib import ExitStack
+
+import polars as pl
+import pytest
+import yaml
+
+from tests.support.daemon import RunningDaemon, eventually
+from tests.support.fleet import ATTRIBUTES, MODEL, WARM_UP, assert_same_gaps, hard_log, labels_of
+from tests.support.logs import alerts_of, config_for, report_on
+
+CONFIG = config_for(ATTRIBUTES, **MODEL)
+TOKENS = {role: f"{role}-token-0123456789" for role in ("write", "read", "admin")}
+
+
+@pytest.fixture
+def fleet(tmp_path):
+    for role, token in TOKENS.items():
+        (tmp_path / role).write_text(token)
+    with ExitStack() as running:
+
+        def launch(name, settings):
+            (tmp_path / name).mkdir()
+            running.callback((daemon := RunningDaemon(tmp_path / name, CONFIG | settings)).close)
+            daemon.launch()
+            return daemon
+
+        access = {f"{role}_token_file": str(tmp_path / role) for role in TOKENS}
+        hub = launch("hub", {"access": access, "fleet": {"silent_after": "10m"}})
+        hub.http.headers["Authorization"] = f"Bearer {TOKENS['admin']}"
+        joined = {"hub": hub.url, "token_file": str(tmp_path / "write"), "ship_every": "0.1s"}
+        daemons = [hub, *(launch(name, {"fleet": joined | {"name": name}}) for name in "abc")]
+        for daemon in daemons:
+            eventually(daemon._ready)
+        yield daemons
+
+
+def states(hub):
+    return {replica["name"]: replica["state"] for replica in hub.report().get("replicas", [])}
+
+
+def test_three_replicas_give_the_gaps_of_one_process(fleet):
+    hub, a, b, c = fleet
+    log = hard_log()
+    labels, rows = labels_of(log), log.drop("label")
+    # Each sidecar sees its own kind of traffic, so that their gaps would not average.
+    homes = pl.when(pl.col("x0") > 1).then(0).when(pl.col("score") > 0.5).then(1).otherwise(2)
+
+    def spread(part):
+        for index, replica in enumerate((a, b, c)):
+            assert replica.post(part.filter(homes == index)).is_success
+
+    # The same first rows give the same reference mixture.
+    a.post(rows[:WARM_UP])
+    hub.report_with(accepted=WARM_UP)
+    b.post(labels[35_000:], "labels")
+    for at in range(WARM_UP, 25_000, 5000):
+        spread(rows[at : at + 5000])
+        hub.report_with(accepted=at + 5000)
+
+    # The hub dies, and then a replica, with rows that it has acknowledged.
+    hub.kill()
+    spread(rows[25_000:30_000])
+    eventually(lambda: a.series("fairwatch_shipping_failing")[0].value)
+    assert a.series("fairwatch_outbox_rows")[0].value > 0
+    a.kill()
+    a.launch()
+    hub.start()
+    eventually(a._ready)
+    hub.report_with(accepted=30_000)
+
+    # Kafka delivers rows again, to another consumer.
+    again = rows[20_000:22_000].drop_nulls("id")
+    c.post(again)
+    for at in (30_000, 35_000):
+        spread(rows[at : at + 5000])
+        hub.report_with(accepted=at + 5000)
+    assert a.stop() == 0
+    b.post(labels[:35_000], "labels")
+
+    report = hub.report_with(accepted=log.height, labelled=labels.height, duplicate=again.height)
+    alone = report_on(rows, ATTRIBUTES, labels, **MODEL)
+    assert_same_gaps(report, alone)
+    assert report["summed_rows"] > 0.7 * (log.height - WARM_UP)
+    assert report["versions"]["seen"] == alone["versions"]["seen"]
+    assert _pages(report) == _pages(alone) != []
+    assert hub.series("fairwatch_gap") and not b.series("fairwatch_gap") and not b.series("fairwatch_rows_total")
+    assert not b.report()["alerts"] and "replica" in b.report()["notices"][0]
+
+    assert all(own.http.get(page).is_success for own in (hub, b) for page in ("/", "/models/m"))
+
+    c.kill()
+    hub.reload(_config_of(hub) | {"fleet": {"silent_after": "3s"}})
+    b.reload()
+    eventually(lambda: states(hub) == {"a": "stopped", "b": "up", "c": "silent"})
+    up = {sample.labels["replica"]: sample.value for sample in hub.series("fairwatch_replica_up")}
+    assert up.keys() == {"b", "c"} and up["c"] == 0
+    assert [notice for notice in hub.report()["notices"] if "silent" in notice and "'c'" in notice]
+    assert hub.http.delete("/v1/models/m/replicas/c").is_success
+    assert states(hub)["c"] == "stopped"
+
+    b.reload(_config_of(b) | config_for(ATTRIBUTES, positive_label=0, **MODEL))
+    eventually(lambda: states(hub)["b"] == "refused")
+    eventually(lambda: "`positive_label`" in b.report()["notices"][-1])
+
+
+def _config_of(daemon):
+    return yaml.safe_load(daemon.config_path.read_text())
+
+
+def _pages(report):
+    """Labels come late here, so only the page that needs none can start at the same moment."""
+    pages = alerts_of(report, severity="page", attribute="group")
+    return [page["started"] for page in pages]

@@ -1,8 +1,5 @@
 """How large an input may be, and what a compressed one would expand to."""
 
-import gzip
-import io
-import zlib
 from typing import Any
 
 import numpy as np
@@ -21,8 +18,6 @@ MAX_CELLS = 10_000_000
 MAX_EXPANDED_BYTES = 256 << 20
 MAX_BODY_ROWS = 2_000_000
 
-GZIP = b"\x1f\x8b"
-GZIP_ERRORS = (EOFError, zlib.error, gzip.BadGzipFile)
 _ZSTD_AND_LZ4 = [0xFD2FB528, 0x184D2204]
 
 
@@ -34,13 +29,6 @@ def check_body(size: float = 0, rows: int = 0) -> None:
     if size > MAX_EXPANDED_BYTES or rows > MAX_BODY_ROWS:
         limit = f"hold {MAX_BODY_ROWS:,} rows" if rows > MAX_BODY_ROWS else f"expand to {MAX_EXPANDED_BYTES >> 20} MB"
         raise TooLargeError(f"a body may {limit} at most; send the rows in several requests")
-
-
-def gunzipped(body: bytes) -> bytes:
-    """Raises one of GZIP_ERRORS if the data is damaged."""
-    expanded = gzip.GzipFile(fileobj=io.BytesIO(body)).read(MAX_EXPANDED_BYTES + 1)
-    check_body(len(expanded))
-    return expanded
 
 
 def declared_by_arrow(body: bytes) -> float:

@@ -11,12 +11,13 @@ from typing import IO, cast
 import numpy as np
 
 from fairwatch.common.errors import InputError
+from fairwatch.common.gzipped import GZIP, GZIP_ERRORS, gunzipped
 from fairwatch.decode.batch import Batch
 from fairwatch.decode.columnar import CHUNK_ROWS, COLUMNAR, read_columnar
 from fairwatch.decode.columns import Wanted
 from fairwatch.decode.delimited import Delimited
 from fairwatch.decode.jsonl import JsonLines, parse_json, read_objects
-from fairwatch.decode.limits import GZIP, GZIP_ERRORS, MAX_DOCUMENT_BYTES, MAX_LINE_BYTES, check_body, gunzipped
+from fairwatch.decode.limits import MAX_DOCUMENT_BYTES, MAX_EXPANDED_BYTES, MAX_LINE_BYTES, check_body
 
 CHUNK_BYTES = 8 << 20
 _HEAD_BYTES = 1 << 18
@@ -58,7 +59,9 @@ def _chunks(stream: IO[bytes], wanted: Wanted, start: Position, growing: bool) -
         head = _peek(stream)
         if head.startswith(GZIP):
             if isinstance(stream, io.BytesIO):
-                stream = io.BytesIO(gunzipped(stream.getvalue()))
+                body = gunzipped(stream.getvalue(), MAX_EXPANDED_BYTES)
+                check_body(len(body))
+                stream = io.BytesIO(body)
             else:
                 stream = cast(IO[bytes], gzip.GzipFile(fileobj=stream))
             head = _peek(stream)

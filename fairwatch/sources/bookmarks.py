@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import IO, cast
 
-from fairwatch.decode.limits import GZIP
+from fairwatch.common.gzipped import GZIP
 from fairwatch.decode.streams import is_json_lines, is_text
 
 _HEAD_BYTES, _PRINT_BYTES, _OPENING_LINES = 1 << 18, 4096, 8

@@ -13,9 +13,9 @@ from stat import S_ISREG
 from typing import IO, Any
 
 from fairwatch.common.errors import InputError
+from fairwatch.common.gzipped import GZIP_ERRORS
 from fairwatch.decode.batch import Batch
 from fairwatch.decode.columns import Wanted
-from fairwatch.decode.limits import GZIP_ERRORS
 from fairwatch.decode.streams import START, Position, read_stream
 from fairwatch.sources.bookmarks import Bookmark, Content
 

@@ -1,15 +1,14 @@
 """The bytes of a request or response, parsed."""
 
 import csv
-import gzip
 import io
 import json
-import zlib
 from binascii import a2b_base64
 from typing import Any, NamedTuple
 
 import orjson
 
+from fairwatch.common.gzipped import GZIP, GZIP_ERRORS, gunzipped
 from fairwatch.wire.limits import MAX_PAYLOAD_BYTES, Unreadable, check_size
 
 
@@ -46,11 +45,11 @@ def parse_body(data: bytes, may_be_csv: bool = False) -> Body:
 
 def expanded(data: bytes) -> bytes:
     """KServe's logger does not forward `Content-Encoding`, so gzip is known by its first bytes."""
-    if not data.startswith(b"\x1f\x8b"):
+    if not data.startswith(GZIP):
         return data
     try:
-        data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(MAX_PAYLOAD_BYTES + 1)
-    except (EOFError, zlib.error, gzip.BadGzipFile):
+        data = gunzipped(data, MAX_PAYLOAD_BYTES)
+    except GZIP_ERRORS:
         raise Unreadable("bad_encoding", "the gzip data is damaged or cut short") from None
     if len(data) > MAX_PAYLOAD_BYTES:
         raise Unreadable("too_large", f"the body expands to more than {MAX_PAYLOAD_BYTES >> 20} MB")

@@ -35,6 +35,8 @@ def find_outputs(body: Body, model: Model) -> Outputs:
     named: dict[str, Any] = {item.name: item for item in v2_tensors(body, "outputs") or []}
     seldon = None if named else seldon_tensor(body.document)
     classes = seldon[1] if seldon else []
+    if seldon and {*paths.values(), *_known_names(model)}.intersection(classes):
+        named, seldon, classes = _by_column(*seldon), None, []
     if paths:
         return Outputs({role: _stated(body, named, role, path) for role, path in paths.items()}, classes)
     if seldon:
@@ -56,6 +58,19 @@ def read_outputs(outputs: Outputs, rows: int, model: Model) -> dict[Role, list[A
     return read
 
 
+def _known_names(model: Model) -> tuple[str, ...]:
+    return model.columns.score, model.columns.decision, *_USUAL_NAMES["score"], *_USUAL_NAMES["decision"]
+
+
+def _by_column(tensor: Tensor, names: list[str]) -> dict[str, Any]:
+    """Seldon's `names` may be those of outputs, where usually they are those of classes."""
+    if len(names) == 1:
+        return {names[0]: tensor}
+    if tensor.shape[-1] != len(names):
+        raise Unreadable("bad_shape", "a row of the response does not have one value for each of its `names`")
+    return {name: Tensor.of(name, values) for name, values in zip(names, tensor.columns(len(names)), strict=True)}
+
+
 def _stated(body: Body, named: dict[str, Tensor], role: Role, path: str) -> Tensor:
     if path in named:
         return named[path]
@@ -72,7 +87,8 @@ def _plain(document: Any, model: Model) -> dict[str, Any]:
     first = document[0] if isinstance(document, list) and document else document
     if not isinstance(first, dict):
         return {"": document}
-    names = (model.columns.score, model.columns.decision, *_USUAL_NAMES["score"], *_USUAL_NAMES["decision"])
+    is_lone = isinstance(document, list) and [type(value) for value in first.values()] == [float]
+    names = tuple(first) if is_lone else _known_names(model)
     return {name: found for name in names if name in first and (found := at_path(document, name)) is not None}
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import Any
 
-from fairwatch.wire.bodies import Body, from_base64
+from fairwatch.wire.bodies import Body, from_base64, parse_body
 from fairwatch.wire.limits import MAX_DEPTH, MAX_VALUES, Unreadable
 
 _DATATYPES = ("BOOL", "FP16", "FP32", "FP64", "INT8", "INT16", "INT32", "INT64", "UINT8", "UINT16", "UINT32", "UINT64")
@@ -65,8 +65,10 @@ def v2_tensors(body: Body, key: str) -> list[Tensor] | None:
             used += size
         elif type(values) is not list or not _CONTAINERS.isdisjoint(map(type, values)):
             values = Tensor.of("", values).values
-        if hinted and parameter(item, "content_type") == "base64":
+        if hinted and (content_type := parameter(item, "content_type")) == "base64":
             values = [value and from_base64(value).decode(errors="replace") for value in values]
+        elif hinted and content_type == "pd_json":
+            values = [_from_json(value) for value in values]
         tensors.append(_shaped(str(item.get("name")), item.get("shape"), values, datatype))
     if used and used != len(body.tail):
         raise Unreadable("bad_shape", "the bytes after the JSON are not as many as `binary_data_size` says")
@@ -113,6 +115,13 @@ def _shaped(name: str, shape: Any, values: list[Any], datatype: str) -> Tensor:
     if not is_shape or min(shape, default=0) < 0 or math.prod(shape) != count:
         raise Unreadable("bad_shape", "a tensor's `shape` does not match its data")
     return Tensor(name, shape or [1], values, floating)
+
+
+def _from_json(element: Any) -> Any:
+    """A list or an object stays as its text."""
+    if not isinstance(element, str) or element.lstrip().startswith(("[", "{")):
+        return element
+    return parse_body(element.encode(errors="replace")).document
 
 
 def _dimension(dim: Any) -> int | None:

@@ -124,3 +124,22 @@ def test_unnamed_values_keep_their_row_and_ask_for_names():
     sink = Sink(payload={}).call(TWO_ROWS, {"predictions": [0.2, 0.8]})
     assert sink.rows()["@score"].to_list() == [0.2, 0.8]
     assert [(fault.rejects, "payload.names" in fault.message) for fault in sink.faults] == [(False, True)]
+
+
+@pytest.mark.parametrize("payload", [{}, {"score": "score", "decision": "decision"}])
+def test_seldon_names_may_be_outputs_even_where_they_add_up_like_probabilities(payload):
+    response = {"data": {"names": ["score", "decision"], "ndarray": [[0.004, 1]]}}
+    rows = Sink(payload=payload).call({"instances": [{"sex": "F"}]}, response).rows()
+    assert rows.select("@score", "@decision").rows() == [(0.004, 1)]
+
+
+def test_a_lone_float_in_each_prediction_is_the_score_whatever_its_name():
+    rows = Sink().call(TWO_ROWS, {"predictions": [{"risk": 0.8}, {"risk": 0.2}]}).rows()
+    assert rows["@score"].to_list() == [0.8, 0.2]
+
+
+def test_json_encoded_elements_are_decoded():
+    hint = {"datatype": "BYTES", "parameters": {"content_type": "pd_json"}}
+    request = {"inputs": [tensor("sex", ['"F"', "null"], **hint), tensor("age", ["41", "23.5"], **hint)]}
+    rows = Sink(payload={}).call(request, {"predictions": [0.8, 0.2]}).rows()
+    assert rows.select("sex", "age").rows() == [("F", 41), (None, 23.5)]

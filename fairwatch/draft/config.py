@@ -3,14 +3,18 @@
 import glob
 import math
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
+import polars as pl
 import yaml
 
 from fairwatch.common.errors import InputError
+from fairwatch.config.model import Model
 from fairwatch.decode.batch import Batch
 from fairwatch.decode.columns import Wanted, loose
 from fairwatch.decode.logs import read_log
+from fairwatch.decode.sagemaker import unwrap_sagemaker
 from fairwatch.decode.values import outcome_key
 from fairwatch.draft.guess import ROLE_NAMES, Guess, filled_columns, guess_columns
 
@@ -18,10 +22,10 @@ _SAMPLE_ROWS = 50_000
 
 
 def draft_config(
-    log: Path, model: str | None, labels: list[Path], time_format: str | None = None
+    log: Path, model: str | None, labels: list[Path], time_format: str | None = None, names: Sequence[str] = ()
 ) -> tuple[str, list[str]]:
     """The config's text, and sentences on how the log was read."""
-    guess = _guess(log, labels, time_format)
+    guess = _guess(log, labels, time_format, names)
     readings = _readings(guess)
     sources = [
         f"      - {{file: {_path(path)}{kind}}}"
@@ -37,6 +41,7 @@ def draft_config(
         "    sources:  # what `fairwatch run` follows; globs work",
         *sources,
         f"    columns: {{{', '.join(f'{role}: {_quoted(name)}' for role, name in columns.items())}}}",
+        *([f"    payload: {{names: [{', '.join(map(_quoted, names))}]}}"] if names else []),
         *([f"    time_format: {_quoted(guess.time_format)}"] if guess.time_format else []),
         *(
             ["    threshold: 0.5  # a score from here up is a positive decision"]
@@ -56,9 +61,25 @@ def draft_config(
     return "\n".join(lines) + "\n", readings
 
 
-def _guess(log: Path, labels: list[Path], time_format: str | None) -> Guess:
-    wanted = Wanted(frozenset(name for names in ROLE_NAMES.values() for name in names))
-    heads = [next(read_log(path, wanted), Batch.of_objects([], [])).frame.head(_SAMPLE_ROWS) for path in (log, *labels)]
+def _head(path: Path, names: Sequence[str]) -> pl.DataFrame:
+    """The first rows, with SageMaker's records unwrapped."""
+    if len(set(names)) < len(names):
+        raise InputError("--names lists a name twice")
+    wanted = Wanted(frozenset(name for own in ROLE_NAMES.values() for name in own))
+    raw = Batch(next(read_log(path, wanted), Batch.of_objects([], [])).frame.head(_SAMPLE_ROWS))
+    # Only its payload settings matter, but a model needs an attribute.
+    stand_in = Model.model_validate({"attributes": {"any": {"column": "any"}}, "payload": {"names": names}})
+    rows = unwrap_sagemaker(raw, stand_in)
+    if any(fault.reason == "unnamed_features" for fault in rows.faults):
+        raise InputError(f"{path}: the captured inputs have no names; list them in order, as in --names age,income,sex")
+    if rows.faults and not rows.frame.height:
+        raise InputError(f"{path}: {rows.faults[0].message}")
+    # In a capture, these are features that were renamed so as not to pass for the model's own outputs.
+    return rows.frame if rows is raw else rows.frame.select(pl.exclude(r"^request\.(score|decision|time)$"))
+
+
+def _guess(log: Path, labels: list[Path], time_format: str | None, names: Sequence[str]) -> Guess:
+    heads = [_head(path, names) for path in (log, *labels)]
     if not heads[0].height:
         raise InputError(f"{log}: there are no readable rows")
     try:

@@ -4,6 +4,7 @@ import pytest
 import fairwatch
 from fairwatch.draft.config import draft_config
 from tests.support.daemon import cli
+from tests.support.events import capture, ground_truth
 from tests.support.logs import gap_of, make_log
 
 LOG = make_log(400, per_minute=0.005).select("id", "time", "score", "label", "group")
@@ -67,3 +68,19 @@ def test_the_command_prints_a_config_or_exits_2(tmp_path):
     refused = cli("init", tmp_path / "other.csv")
     assert (refused.returncode, refused.stdout) == (2, "")
     assert "other.csv: no column looks like a score" in refused.stderr
+
+
+def test_a_sagemaker_capture_is_drafted_once_its_inputs_have_names(tmp_path):
+    log, truth, config = tmp_path / "capture.jsonl", tmp_path / "truth.jsonl", tmp_path / "c.yaml"
+    rows = LOG.rows(named=True)
+    calls = [capture(f"0.5,{row['group']}".encode(), {"score": row["score"]}, str(row["id"])) for row in rows]
+    pl.DataFrame(calls).write_ndjson(log)
+    pl.DataFrame([ground_truth(str(row["id"]), str(int(row["label"]))) for row in rows]).write_ndjson(truth)
+    with pytest.raises(fairwatch.InputError, match="--names"):
+        draft_config(log, None, [truth])
+    with pytest.raises(fairwatch.InputError, match="one value for each of its 3 names"):
+        draft_config(log, None, [truth], names=["a", "b", "c"])
+    config.write_text(cli("init", log, "--labels", truth, "--names", "score, group").stdout)
+    report = fairwatch.report(config, log, truth)["models"]["capture"]
+    assert (report["rows"]["accepted"], report["rows"]["labelled"], report["problems"]) == (400, 400, [])
+    assert gap_of(report)["value"] == pytest.approx(abs(RATES[0] - RATES[1]))

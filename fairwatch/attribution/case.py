@@ -11,6 +11,11 @@ from fairwatch.common.persist import stored
 
 # A change of this many standard errors is taken as real when no alert vouches for it.
 CLEAR = 3.5
+SUGGESTIVE = 2.0
+
+
+def alert_snapshot_id(number: int) -> str:
+    return f"alert-{number}"
 
 
 @stored
@@ -84,6 +89,7 @@ class Case:
     facts: dict[str, Any]  # the part of the snapshot that is known without the rows
     favourable_positive: bool
     changed: bool = False  # whether the gap clearly left its baseline
+    suggestive: bool = False  # whether it moved enough to count as changed, if a sure cause is found
     steps: list[float] = field(default_factory=list)  # over time, how many standard errors it was from the baseline
     sample: Sample | None = None
     obstacle: str | None = None  # why there is nothing to work from

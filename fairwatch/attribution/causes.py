@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from fairwatch.attribution.case import CLEAR, Sample
+from fairwatch.attribution.case import CLEAR, SUGGESTIVE, Sample
 from fairwatch.attribution.drift import Drift
 from fairwatch.attribution.side import Effect, Parts, Side
 from fairwatch.attribution.surrogate import Surrogate
@@ -14,7 +14,6 @@ from fairwatch.attribution.weighted import mean_change, z_of
 
 Kind = Literal["population", "features", "model", "labels"]
 _LEAST_SHARE = 0.05
-_SUGGESTIVE = 2.0
 # Standard errors know nothing of the surrogate's own faults. This share of an effect is added for them.
 _METHOD_ERROR = 0.1
 
@@ -48,10 +47,10 @@ def find_causes(sample: Sample, metric: str, change: float, drift: Drift, surrog
         if abs(cause.effect * scale) >= _LEAST_SHARE * abs(change)
     ]
     found.sort(key=lambda cause: -cause.effect / change)
-    sure = [cause for cause in found if cause.z > CLEAR and abs(cause.effect) > _SUGGESTIVE * cause.se]
+    sure = [cause for cause in found if cause.z > CLEAR and abs(cause.effect) > SUGGESTIVE * cause.se]
     if sum(cause.effect / change for cause in sure) >= 0.3:
         return sure
-    likely = [cause for cause in found if cause not in sure and cause.z > _SUGGESTIVE and cause.effect / change > 0.3]
+    likely = [cause for cause in found if cause not in sure and cause.z > SUGGESTIVE and cause.effect / change > 0.3]
     return sorted(
         [*sure, *(replace(cause, certain=False) for cause in likely[:1])], key=lambda own: -own.effect / change
     )
@@ -100,7 +99,7 @@ def _limit_to(effects: list[Effect], seen: float) -> None:
 
 def _with_labels(sample: Sample, found: list[Cause], target: Target, seen: Effect) -> list[Cause]:
     """What changed among the labelled rows, though not among all rows, is due to the labels."""
-    others = [cause for cause in found if cause.z > CLEAR and abs(cause.effect) > _SUGGESTIVE * cause.se]
+    others = [cause for cause in found if cause.z > CLEAR and abs(cause.effect) > SUGGESTIVE * cause.se]
     se = float(np.sqrt(seen.variance))
     if target.labels == "other" and others:
         total = sum(abs(cause.effect) for cause in others)

@@ -32,12 +32,13 @@ def take_snapshot(case: Case) -> Snapshot:
         reason = _explain(snapshot, case, case.sample)
     change = snapshot["after"] - snapshot["before"] if None not in (snapshot["after"], snapshot["before"]) else 0.0
     rest = change - sum(cause["effect"] for cause in snapshot["causes"])
+    changed = case.changed or bool(snapshot["causes"])
     return snapshot | {
-        "headline": wording.headline(snapshot, case.changed, reason, obstacle),
-        "changed": case.changed,
+        "headline": wording.headline(snapshot, changed, reason, obstacle),
+        "changed": changed,
         "reason": obstacle,
         "unexplained": {"share": rest / change if change else 1.0, "effect": rest},
-        "next_step": wording.next_step(snapshot, case.changed),
+        "next_step": wording.next_step(snapshot, changed),
     }
 
 
@@ -45,7 +46,10 @@ def _explain(snapshot: Snapshot, case: Case, sample: Sample) -> str | None:
     """Fills in what the rows say, and returns the top cause's clause."""
     drift, change = Drift.of(sample), snapshot["after"] - snapshot["before"]
     surrogate = Surrogate.of(sample, drift)
-    causes = find_causes(sample, snapshot["metric"], change, drift, surrogate) if case.changed and change else []
+    moved_enough = change and (case.changed or case.suggestive)
+    causes = find_causes(sample, snapshot["metric"], change, drift, surrogate) if moved_enough else []
+    if not (case.changed or any(cause.certain and cause.effect / change > 0.5 for cause in causes)):
+        causes = []
     clauses = [wording.describe_cause(cause, sample, drift, surrogate.fit, snapshot) for cause in causes]
     moved = set(np.flatnonzero(drift.z.max(0) > CLEAR).tolist())
     # The inputs that the model uses are searched first.

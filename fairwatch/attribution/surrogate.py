@@ -15,10 +15,10 @@ from fairwatch.attribution.weighted import chi_square_z
 from fairwatch.common.arrays import Array, divide
 
 # The inputs that are tried: those that moved most, and then those most related to the prediction.
-_MOST_MOVED, _MOST_INPUTS = 12, 36
+_MOST_MOVED, _MOST_INPUTS, _MOST_BY_SIDE = 12, 36, 4
 _MOVED, _RELEVANT = 3.0, 4.0
 # The share of the baseline's variance that an input must explain, for its drift to be taken as a cause.
-_MATERIAL = 0.002
+_MATERIAL, _MATERIAL_BY_SIDE = 0.002, 0.01
 _COMMON_LEVELS, _LEVEL_ROWS = 30, 10
 _KNOTS = np.array([0.002, 0.03, 0.12, 0.25, 0.38, 0.5, 0.62, 0.75, 0.88, 0.97, 0.998])
 # Where the data cannot tell a curve from an offset, as when a whole group lost an input that matters, the curve wins.
@@ -44,7 +44,8 @@ class Surrogate:
         linear = logit(np.clip(target, 0.002, 0.998)) if scored and not sample.regression else target
         bases = {index: _basis(sample, index) for index in _candidates(sample, drift, linear)}
         offsets = _offsets(sample.before, sample.after)
-        bases = _without_markers(sample, drift, bases, linear[:earlier], usable[:earlier])
+        by_side = _curves_by_side(sample, drift, bases, linear[:earlier], usable[:earlier])
+        bases = _without_markers(sample, drift, bases, linear[:earlier], usable[:earlier]) | by_side
         bases = _relevant(bases, offsets, linear, usable)
         design = np.concatenate([offsets, *bases.values()])
         ridge = np.where(np.arange(len(design)) < len(offsets), _OFFSET_RIDGE, _CURVE_RIDGE)
@@ -135,8 +136,7 @@ def _without_markers(
 
     It keeps its curve only if it mattered in the baseline too, or never varied there.
     """
-    varied = {index: own[:, : len(target)] for index, own in bases.items()}
-    varied = {index: own[np.ptp(own, axis=1) > 0] for index, own in varied.items()}
+    varied = {index: _varied(own[:, : len(target)]) for index, own in bases.items()}
     moved = [index for index, own in varied.items() if len(own) and drift.z[:, index].max() > _MOVED]
     mattered = _relevant(varied, np.ones((1, len(target))), target, usable, _MATERIAL) if moved else {}
     # Going missing can matter all the same, where a gap in the data is refused outright.
@@ -145,6 +145,39 @@ def _without_markers(
         for index in moved
         if index not in mattered
     }
+
+
+def _curves_by_side(
+    sample: Sample, drift: Drift, bases: dict[int, Array], target: Array, usable: Array
+) -> dict[int, Array]:
+    """Wider bases for the inputs that moved and that, in the baseline, counted for more on one side than elsewhere.
+
+    With one curve for all, a shift for everyone that hits one group would pass for a change of model.
+    """
+    members = np.hstack([_membership(rows) for rows in sample.periods])
+    moved = np.argsort(-drift.z.max(0))[:_MOST_BY_SIDE].tolist()
+    crossed = {
+        index: (members[:, None] * bases[index]).reshape(-1, members.shape[1])
+        for index in moved
+        if index in bases and drift.z[:, index].max() > _MOVED
+    }
+    if not crossed:
+        return {}
+    earlier = len(target)
+    common = np.vstack([np.ones(earlier), *(own[:, :earlier] for own in (members, *bases.values()))])
+    tried = {index: _varied(own[:, :earlier]) for index, own in reversed(crossed.items())}
+    found = _relevant(tried, common, target, usable, _MATERIAL_BY_SIDE)
+    return {index: np.vstack([bases[index], crossed[index]]) for index in found}
+
+
+def _membership(rows: Rows) -> Array:
+    """From 0 to 1, whatever the scale of the weights. The floor keeps out the rows of other groups."""
+    total = rows.sides.sum(0)
+    return divide(rows.sides, np.maximum(total, total.mean() / 2))
+
+
+def _varied(basis: Array) -> Array:
+    return np.asarray(basis[np.ptp(basis, axis=1) > 0])
 
 
 def _missing_flag(sample: Sample, index: int) -> Array:

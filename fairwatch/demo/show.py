@@ -13,6 +13,7 @@ from typing import Any
 
 import httpx
 
+from fairwatch.attribution.case import alert_snapshot_id
 from fairwatch.common.errors import FairwatchError
 from fairwatch.common.times import format_instant
 from fairwatch.demo.adult import CREDIT
@@ -94,7 +95,8 @@ def _await_ready(client: httpx.Client, process: "subprocess.Popen[bytes]") -> No
 
 def _await_snapshot(client: httpx.Client, alert: int) -> Any:
     deadline = time.monotonic() + _WAIT_SECONDS
-    while (reply := client.get(f"/v1/models/adult/snapshots/alert-{alert}")).is_error and time.monotonic() < deadline:
+    path = f"/v1/models/adult/snapshots/{alert_snapshot_id(alert)}"
+    while (reply := client.get(path)).is_error and time.monotonic() < deadline:
         time.sleep(0.1)
     return reply.raise_for_status().json()
 

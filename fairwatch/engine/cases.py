@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from fairwatch.alerts.book import Alert
-from fairwatch.attribution.case import CLEAR, Case
+from fairwatch.attribution.case import CLEAR, SUGGESTIVE, Case, alert_snapshot_id
 from fairwatch.attribution.sample import Span
 from fairwatch.common.errors import InputError
 from fairwatch.common.times import NEVER, format_instant
@@ -36,7 +36,8 @@ class Question:
 
 def alert_case(monitor: Monitor, alert: Alert) -> Case:
     signal = alert.signal
-    facts = {"id": f"alert-{alert.number}", "trigger": "alert", "alert": alert.number, "incident": alert.incident}
+    facts: dict[str, Any] = {"id": alert_snapshot_id(alert.number), "trigger": "alert"}
+    facts |= {"alert": alert.number, "incident": alert.incident}
     facts |= {"taken": format_instant(signal.time), "rule": signal.rule, "severity": signal.severity}
     lane = next((lane for lane in _lanes(monitor) if lane.view.attribute == signal.attribute), None)
     case = _blank(monitor, signal.attribute, lane, signal.metric, signal.groups, facts | {"window": signal.window})
@@ -131,6 +132,7 @@ def _investigate(case: Case, course: Course, span: Span, onset: int | None, vouc
     facts["worst_cells"] = worst_cells(monitor, course.rate, span)
     case.steps = [] if onset is None or facts["severity"] == "page" else case.steps
     case.changed = z > CLEAR or (vouched and facts["before"] != facts["after"])
+    case.suggestive = z > SUGGESTIVE
     if onset is not None:
         facts["onset"], facts["version_change"] = format_instant(onset), latest_version_change(monitor, span)
     if facts["before"] is None or facts["after"] is None:

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from fairwatch.alerts.wording import figure
+from fairwatch.attribution.case import alert_snapshot_id
 from fairwatch.common.times import MINUTE
 from fairwatch.config.model import Model
 from fairwatch.render.words import Entry, Finding, crossed_name, metric_name, readable_times, roughly
@@ -40,7 +41,7 @@ def gravest_first(report: Entry) -> list[Entry]:
 
 
 def snapshot_id(alert: Entry) -> str:
-    return f"alert-{alert['id']}"
+    return alert_snapshot_id(alert["id"])
 
 
 def alert_of(report: Entry, snapshot: Entry) -> Entry | None:
@@ -90,15 +91,6 @@ def briefing(report: Entry, model: Model, alert: Entry | None, snapshot: Entry |
         alert=alert,
         snapshot=snapshot,
     )
-
-
-def new_subgroup(snapshot: Entry | None) -> Entry | None:
-    """The search's find, unless it is only one of the gap's own groups again."""
-    if not (snapshot and snapshot["subgroup"]):
-        return None
-    found: Entry = snapshot["subgroup"]
-    known = [f"{snapshot['attribute']} is {name}" for name in snapshot["groups"]]
-    return None if found["description"] in known else found
 
 
 def briefings(report: Entry, model: Model, snapshots: Mapping[str, Entry]) -> list[Briefing]:

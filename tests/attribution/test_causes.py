@@ -1,11 +1,16 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 import pytest
 
 from benchmarks import attribution
+from fairwatch.attribution.snapshot import take_snapshot
 from fairwatch.common.times import MINUTE, SECOND, parse_instant
+from fairwatch.config.load import load_config
+from fairwatch.engine.cases import Question, asked_case
+from fairwatch.replay.run import replay
 from tests.support.faults import FAULT_ROW, ROWS, SAMPLED, SETTINGS, faulty_log, page_of, snapshots_of, top_cause
 from tests.support.logs import LATENT, OBSERVED, PROXY, START, make_log, report_on
 
@@ -161,3 +166,19 @@ def test_the_quick_study_beats_ranking_by_drift():
     assert len(outcomes) == 6
     assert np.mean([own.kind_right and own.feature_right for own in outcomes]) >= 0.8
     assert not any(own.drift_right for own in outcomes if own.fault == "shift + decoy")
+
+
+@pytest.mark.parametrize("attributes", [OBSERVED, LATENT], ids=["observed", "latent"])
+def test_a_shift_for_everyone_in_an_input_that_counts_for_one_group_is_not_blamed_on_the_model(attributes):
+    log = faulty_log().with_columns(debt=pl.col("debt") + 1.5 * (pl.col("id") >= FAULT_ROW))
+    index = pl.col("income") - 1.5 * pl.col("debt") * (pl.col("group") == "b")
+    page = page_of(snapshots_of(log.with_columns(score=1 / (1 + (-index).exp())).drop("label"), attributes))
+    assert [(own["kind"], own["feature"]) for own in page["causes"]] == [("features", "debt")]
+
+
+@pytest.mark.parametrize(("faults", "causes"), [(["shift"], ["features"]), ([], [])])
+def test_a_doubtful_change_counts_only_if_it_has_a_sure_cause(faults, causes):
+    config = load_config({"models": {"m": {"attributes": OBSERVED} | SETTINGS}}).pick(None)
+    case = asked_case(replay(*config, [faulty_log(*faults)]).monitor, Question(), "demand", "d")
+    snapshot = take_snapshot(replace(case, changed=False, suggestive=True))
+    assert ([own["kind"] for own in snapshot["causes"]], snapshot["changed"]) == (causes, bool(causes))

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, TypeVar
 import orjson
 
 from fairwatch.alerts.book import Alert
-from fairwatch.attribution.case import Case
+from fairwatch.attribution.case import Case, alert_snapshot_id
 from fairwatch.attribution.snapshot import Snapshot, take_snapshot
 from fairwatch.common import persist
 from fairwatch.common.errors import FairwatchError, InputError
@@ -151,7 +151,8 @@ class Snapshotter:
 def _waiting(keeper: Keeper) -> list[Alert]:
     """The next alerts that need a snapshot. Those that got theirs since the last checkpoint get their causes back."""
     monitor, documents = keeper.monitor, snapshots_of(keeper)
-    if found := [snapshot for alert in monitor.unexplained if (snapshot := documents.get(f"alert-{alert.number}"))]:
+    stored = (documents.get(alert_snapshot_id(alert.number)) for alert in monitor.unexplained)
+    if found := [snapshot for snapshot in stored if snapshot]:
         attach_causes(monitor, found)
         keeper.publish()
     if not monitor.unexplained:

@@ -75,8 +75,8 @@ class Simulation:
         rate = rate_a - self.in_b * self.widening * np.asarray(gaps)[:, None]
         odds = self.odds * np.where(self.in_b, share_b, 1 - share_b) * np.where(self.approved, rate, 1 - rate)
         counts = self.random.poisson(traffic[:, None] * odds).astype(float)
-        # On alternate minutes, good outcomes are not known until the next call.
-        slow = counts * (self.rough * (minutes % 2)[:, None] * self.label)
+        # Good outcomes are not known until the next call: on alternate minutes, and every third day on all.
+        slow = counts * (self.rough * ((minutes % 2 == 0) | (minutes // DAY % 3 == 0))[:, None] * self.label)
         overdue = []
         for index, lane in enumerate(self.lanes):
             missing = np.tensordot(slow, self.labelled[index] - self.unlabelled[index], 1)

@@ -120,11 +120,14 @@ class AlertBook:
         live = [
             signal for signal in self.holding.values() if not any(item.covers(signal, time) for item in self.waivers)
         ]
-        paged = {signal.attribute for signal in live if signal.severity == "page"}
-        paged |= {alert.signal.attribute for alert in current.values() if alert.signal.severity == "page"}
+        paged = [alert.signal.attribute for alert in current.values() if alert.signal.severity == "page"]
         wanted: dict[tuple[str, ...], list[Signal]] = {}
         for signal in sorted(live, key=lambda signal: "*" in signal.attribute):
-            wanted.setdefault(self._owner(signal, paged, current), []).append(signal)
+            identity = _identity(signal)
+            if signal.severity == "page":
+                identity = _page_for(signal.attribute, paged), "page"
+                paged.append(identity[0])
+            wanted.setdefault(identity, []).append(signal)
         for identity, alert in current.items():
             if identity in wanted:
                 alert.ends_at = None
@@ -137,17 +140,6 @@ class AlertBook:
             alert = current.get(identity) or self._raise(replace(reasons[0], time=max(time, reasons[0].time)))
             shown = [f"{signal.attribute} {signal.metric}" for signal in (alert.signal, *reasons)]
             alert.also = [name for name in dict.fromkeys(alert.also + shown) if name != shown[0]]
-
-    @staticmethod
-    def _owner(signal: Signal, paged: set[str], current: dict[tuple[str, ...], Alert]) -> tuple[str, ...]:
-        """Harm to a group shows in its intersections too. That is one incident, so it shares one page."""
-        if signal.severity != "page":
-            return _identity(signal)
-        parts = set(signal.attribute.split("*"))
-        related = [name for name in sorted(paged) if parts & set(name.split("*"))]
-        if len(parts) == 1:
-            return signal.attribute, "page"
-        return min(related, key=lambda name: ("*" in name, (name, "page") not in current)), "page"
 
     def _raise(self, signal: Signal) -> Alert:
         self.raised += 1
@@ -165,3 +157,9 @@ class AlertBook:
 
 def _identity(signal: Signal) -> tuple[str, ...]:
     return (signal.attribute, "page") if signal.severity == "page" else (signal.attribute, signal.metric, signal.rule)
+
+
+def _page_for(attribute: str, paged: list[str]) -> str:
+    """Harm to a group shows in its intersections, and harm to a cell in its attributes. They share the first page."""
+    related = (name for name in paged if set(attribute.split("*")) & set(name.split("*")))
+    return attribute if attribute in paged else next(related, attribute)

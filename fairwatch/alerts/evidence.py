@@ -16,9 +16,8 @@ from fairwatch.gaps.rates import UU, UV, VV
 
 # The excesses over the line that are bet on, as shares of `Claim.unit`.
 BETS = np.array([0.015, 0.04, 0.09, 0.22])
-# Old bets fade, and a step's weight is capped, so that time passing can never page without evidence.
-_FADE = 1 - 1 / 500
-_MAX_WEIGHT = 1 / (500 * 200)
+# Old bets fade, and a step's weight is capped, so that time passing can never page without this much evidence.
+_LEAST_EVIDENCE, _MAX_WEIGHT, _LONGEST_MEMORY = 30, 1e-3, 500
 # The same detector, betting the other way, ends a page: about this many steps pass before it does so wrongly.
 _STEPS_TO_FALSE_END = 2000
 _CHUNK = 256
@@ -73,12 +72,13 @@ def crossings(gain: Array, cost: Array, weights: Array, wealth: Array, paging: A
     contrasts switched, and which they were.
     """
     weights = np.minimum(weights, _MAX_WEIGHT)
+    fades = 1 - np.maximum(1 / _LONGEST_MEMORY, _LEAST_EVIDENCE * weights)
     done = 0
     while done < len(gain):
         span, ending = slice(done, done + _CHUNK), paging[..., None]
         payoffs = np.exp(np.clip(np.where(ending, -gain[span], gain[span]) - cost[span], -50, 50))
         stakes = payoffs * np.where(ending, 1 / _STEPS_TO_FALSE_END, weights[span, None, None, None])
-        payoffs *= np.where(ending, 1, _FADE)
+        payoffs *= np.where(ending, 1, fades[span, None, None, None])
         held = wealth
         with np.errstate(over="ignore"):
             for payoff, stake in zip(payoffs, stakes, strict=True):

@@ -9,6 +9,7 @@ from fairwatch.alerts.evidence import BETS, crossings, log_payoffs
 from fairwatch.alerts.rules import Rules, Scope
 from fairwatch.alerts.signal import Signal
 from fairwatch.common.arrays import Array, divide
+from fairwatch.gaps.blockers import blocked
 from fairwatch.gaps.differences import differences
 from fairwatch.gaps.moments import Periods
 from fairwatch.gaps.rates import RATES, Rate
@@ -16,7 +17,7 @@ from fairwatch.gaps.rates import RATES, Rate
 # Of the model's allowance of false pages, an intersection gets this much for each 1 that an attribute gets.
 _CROSS_WEIGHT = 0.25
 # Of an attribute's allowance. Most goes to the difference that needs no labels, as it is the first to show harm.
-_DECISIONS, _RATIO, _LABELS = 0.55, 0.05, 0.4
+_DECISIONS, _RATIO, _LABELS = 0.5, 0.15, 0.35
 _ONSET_CANDIDATES = 48
 
 
@@ -66,21 +67,32 @@ def _detect(rules: Rules, claim: Claim, steps: Periods, lengths: Array, ends: Ar
     gain, cost = log_payoffs(steps.moments(claim.rate), claim)
     wealth = rules.recall(f"wealth {claim.name}", claim.pairs, np.zeros((*shape, len(BETS))))
     paging = rules.recall(f"paging {claim.name}", claim.pairs, np.zeros(shape, bool))
-    weights = lengths * (_allowance(scope, claim) / scope.model.alerts.false_page_interval)
+    weights = np.maximum(lengths, scope.calendar.grain) * (
+        _allowance(scope, claim) / scope.model.alerts.false_page_interval
+    )
     was_paging = bool(paging.any())
     for step, switched in crossings(gain, cost, weights, wealth, paging):
-        if paging.any() != was_paging:
-            was_paging, time = not was_paging, int(ends[step]) + scope.calendar.lag
-            signal = Signal(time, rules.view.attribute, claim.rate.metric, "baseline", "page", was_paging)
-            signal.relative = claim.relative
-            if was_paging:
-                pair, contrast = np.argwhere(switched & paging)[0]
-                _describe(signal, rules, claim, int(pair), int(contrast) % claim.line.shape[1], int(ends[step]))
-            yield signal
+        if paging.any() == was_paging:
+            continue
+        end = int(ends[step])
+        signal = Signal(
+            end + scope.calendar.lag, rules.view.attribute, claim.rate.metric, "baseline", "page", not was_paging
+        )
+        signal.relative = claim.relative
+        if signal.on:
+            pair, contrast = np.argwhere(switched & paging)[0]
+            if not _describe(signal, rules, claim, int(pair), int(contrast) % claim.line.shape[1], end):
+                paging[:] = False
+                continue
+        was_paging = signal.on
+        yield signal
 
 
-def _describe(signal: Signal, rules: Rules, claim: Claim, index: int, direction: int, end: int) -> None:
-    """Dates the change by the stretch up to `end` that is most clearly past it, and measures it there."""
+def _describe(signal: Signal, rules: Rules, claim: Claim, index: int, direction: int, end: int) -> bool:
+    """Dates the change by the stretch up to `end` that is most clearly past it, and measures it there.
+
+    False if the gap is blocked there: one step is too small to show that labels or a sample are lopsided.
+    """
     timeline, lines, page_line = rules.view.timeline, rules.lines[signal.metric], claim.line[index, direction]
     reverse, pair = divmod(index, len(rules.pairs))
     if claim.relative:
@@ -98,13 +110,17 @@ def _describe(signal: Signal, rules: Rules, claim: Claim, index: int, direction:
         now, before = periods.moments(claim.rate).rates[0][:, cells], claim.baseline.rates[0, 0, cells]
         contrast = np.array([claim.factor[index], -1])
         past_halfway = now @ contrast - (before @ contrast + page_line) / 2
-    best = int(np.argmax(np.where(found.supported[:, 0], divide(past_halfway, found.se[:, 0]), -np.inf)))
+    withheld = blocked(periods, rate)
+    best = int(np.argmax(np.where(found.supported[:, 0] | withheld, divide(past_halfway, found.se[:, 0]), -np.inf)))
+    if withheld[best]:
+        return False
     signal.groups, signal.onset = rules.pairs.groups(pair, bool(direction)), int(onsets[best])
     signal.value, signal.baseline = float(values[best]), float(lines.found.directed[0, pair, direction])
     if claim.relative:
         signal.ratios = [max(float(divide(rates[1], rates[0])), 0.0) for rates in (before, now[best])]
         signal.worse_off = claim.pairs.groups(index, False)[1]
-        return
+        return True
     signal.line = float(lines.above(usual))
     if page_line == lines.limit and page_line < signal.line and signal.value - 3 * found.se[best, 0] < signal.line:
         signal.rule, signal.line = "limit", lines.limit
+    return True

@@ -11,6 +11,7 @@ from fairwatch.alerts.lines import Lines, PairState, limit_for
 from fairwatch.alerts.signal import Signal
 from fairwatch.alerts.warnings import Check, Looks, checks, held, shift_check
 from fairwatch.common.arrays import Array
+from fairwatch.common.times import DAWN
 from fairwatch.config.alerts import Metric
 from fairwatch.config.model import Model
 from fairwatch.gaps.differences import differences
@@ -68,14 +69,17 @@ class Rules:
         starts = np.concatenate([calendar.window_start(calendar.windows[name], own) for name, own in windows.items()])
         began = ends if self.first_seen is None else self.first_seen
         looks = Looks.of(windows, np.maximum(ends - began, 0) / (ends - starts), live)
-        comparable = self.scope.unchanged_at(ends) & self.scope.unchanged_at(starts) & (ends > (self.baseline_end or 0))
+        comparable = (
+            self.scope.unchanged_at(ends) & self.scope.unchanged_at(starts) & (ends > (self.baseline_end or DAWN))
+        )
         # After a re-baseline, a window that reaches back before it would hold the gaps that were just replaced.
-        comparable &= np.maximum(starts, began) >= (self.baseline_start or 0)
+        comparable &= np.maximum(starts, began) >= (self.baseline_start or DAWN)
         return self._warn(Periods(self.view, self.view.timeline.between(starts, ends)), looks, comparable)
 
     def limits_on_everything(self, end: Array) -> list[Signal]:
-        periods = Periods(self.view, self.view.timeline.everything[None])
-        return self._warn(periods, Looks.of({"all": end}, np.zeros(1), live=True), np.zeros(1, bool))
+        """A baseline applies too if it came from a file, and so is no part of these rows."""
+        periods, from_file = Periods(self.view, self.view.timeline.everything[None]), self.baseline_end == DAWN
+        return self._warn(periods, Looks.of({"all": end}, None, live=True), from_file & self.scope.unchanged_at(end))
 
     def _warn(self, periods: Periods, looks: Looks, comparable: Array) -> list[Signal]:
         signals: list[Signal] = []
@@ -91,7 +95,7 @@ class Rules:
         return signals
 
     def _switches(self, check: Check, rate: Rate, pairs: Pairs, looks: Looks) -> Iterator[Signal]:
-        over = check.over(looks.windows_seen)
+        over = check.over(looks.risks)
         for window, own in looks.slices.items():
             before = self.recall(f"{check.rule} {rate.metric} {window}", pairs, np.zeros(over.shape[1:], bool))
             if not (before.any() or over[own].any()):

@@ -13,7 +13,8 @@ from fairwatch.common.normal import upper_quantile
 from fairwatch.gaps.differences import Differences
 from fairwatch.gaps.pairs import Pairs
 
-_FALSE_WARNING = 0.005
+# The chance of a false warning that one look at a full window may take, and a look that is the only one.
+_FALSE_WARNING, _SINGLE_LOOK = 0.005, 0.025
 _STRICTEST = 5.0
 # A window that is still filling is looked at many times, which counts as this many whole windows.
 _FILLING_LOOKS = 4
@@ -25,16 +26,18 @@ class Looks:
 
     ends: Array
     slices: dict[str, slice]  # by window
-    windows_seen: Array  # how many whole windows had passed by each look
+    risks: Array  # each look's chance of a false warning
     live: bool
 
     @classmethod
-    def of(cls, ends_by_window: dict[str, Array], windows_seen: Array, live: bool) -> "Looks":
+    def of(cls, ends_by_window: dict[str, Array], windows_seen: Array | None, live: bool) -> "Looks":
+        """The more windows have been looked at, the further chance strays, so each look may risk less."""
+        risks = np.array([_SINGLE_LOOK])
+        if windows_seen is not None:
+            risks = _FALSE_WARNING / (1 + 4 * (windows_seen + (0 if live else _FILLING_LOOKS)))
         edges = pairwise(accumulate(map(len, ends_by_window.values()), initial=0))
         slices = {window: slice(*edge) for window, edge in zip(ends_by_window, edges, strict=True)}
-        return cls(
-            np.concatenate(list(ends_by_window.values())), slices, windows_seen + (0 if live else _FILLING_LOOKS), live
-        )
+        return cls(np.concatenate(list(ends_by_window.values())), slices, risks, live)
 
 
 @dataclass
@@ -51,10 +54,8 @@ class Check:
     shown_value: Array
     shown_baseline: Array | None
 
-    def over(self, windows_seen: Array) -> Array:
-        """The more windows and pairs have been looked at, the further chance strays, so the bar rises with them."""
-        tail = _FALSE_WARNING / (self.value.shape[1] * (1 + 4 * windows_seen))
-        bar = np.minimum(upper_quantile(tail), _STRICTEST)[:, None, None]
+    def over(self, risks: Array) -> Array:
+        bar = np.minimum(upper_quantile(risks / self.value.shape[1]), _STRICTEST)[:, None, None]
         over: Array = self.supported & (self.value >= self.line) & (self.value - self.usual >= bar * self.se)
         return over
 

@@ -20,6 +20,8 @@ from fairwatch.sums.view import View
 # A step ends at the first bucket boundary by which it has this many rows, or known rows of a sample.
 STEP_ROWS, STEP_KNOWN_ROWS = 150, 20
 _BASELINE_STEPS = 2
+# When this share of a stretch's rows has come behind the cursor, the stretch is taken again.
+_MUCH_LATE = 0.3
 _GRAINS_BETWEEN_LOOKS = 5
 # Bounds the arrays of one pass.
 _PAIR_STEPS = 20_000
@@ -35,6 +37,9 @@ class Watch:
     cursor: int = DAWN  # rows before this time have been taken
     first_seen: int | None = None
     stragglers: Array | None = None  # sums that arrived behind the cursor; they join the next step
+    late_from: int = DAWN  # the earliest of them
+    baseline_grew: bool = False
+    last_page_end: int = DAWN
     memory: dict[str, PairState] = field(default_factory=dict)
 
     @property
@@ -50,51 +55,110 @@ class Watch:
             return
         if buckets.starts[0] < self.baseline.end:
             self.baseline.add_late(buckets)
+            self.baseline_grew |= is_evidence
         if is_evidence and buckets.starts[0] < self.cursor:
-            late = buckets.total(self.baseline.end, self.cursor)
+            late, earliest = buckets.total(self.baseline.end, self.cursor), int(buckets.starts[0])
+            self.late_from = earliest if self.stragglers is None else min(self.late_from, earliest)
             self.stragglers = late if self.stragglers is None else add_padded(self.stragglers, late)
 
     def find_start(self, view: View) -> None:
-        if self.first_seen is None:
+        """Until the baseline is frozen, early rows may yet turn out to be strays."""
+        own = self.baseline.sums is None and self.baseline.start in (None, self.first_seen)
+        if own or self.first_seen is None:
             rows = view.timeline.sums[:, :, counted_channels(view.channel_set, False), ALL_ROWS].sum((1, 2))
-            self.first_seen = first_bucket(view.timeline.starts, rows, self.baseline.span)
-        if self.baseline.start is None:
+            found = first_bucket(view.timeline.starts, rows, self.baseline.span)
+            # Merging rounds old buckets down, which is no reason to move.
+            self.first_seen = max((time for time in (found, self.first_seen) if time is not None), default=None)
+        if own:
             self.baseline.start = self.first_seen
 
     def advance(self, scope: Scope, clock: int) -> list[Signal]:
         """Take every step that has closed by `clock`."""
-        view, grain = scope.view, scope.calendar.grain
-        timeline, horizon = view.timeline, scope.calendar.open_bucket_end(clock) - grain
-        size = STEP_KNOWN_ROWS if view.layout.weights == "corrected" else STEP_ROWS
-        if self.baseline.sums is None and horizon >= (self.baseline.start or 0) + self.baseline.span:
-            ends, support = (timeline.starts // grain + 1) * grain, self.support(view, timeline.sums)
-            self.baseline.freeze_if_due(timeline, ends, support, _BASELINE_STEPS * size, horizon)
+        return self._advance_to(scope, scope.calendar.open_bucket_end(clock) - scope.calendar.grain)
+
+    def _advance_to(self, scope: Scope, horizon: int) -> list[Signal]:
+        view, grain, timeline = scope.view, scope.calendar.grain, scope.view.timeline
+        size, signals = _step_size(view), self._catch_up(scope, horizon)
         low, high = np.searchsorted(timeline.starts, [self.cursor, horizon])
         if low >= high:
-            return []
+            return signals
         support = self.support(view, timeline.sums[low:high])
         if self.stragglers is not None:
             support[0] += self.support(view, self.stragglers[None])[0]
         ends = _step_ends((timeline.starts[low:high] // grain + 1) * grain, support, size)
-        signals: list[Signal] = []
         if len(ends):
             rules = self._rules(scope)
-            chunk = max(_PAIR_STEPS // max(len(rules.pairs), 1), 8)
-            for at in range(0, len(ends), chunk):
-                signals += self._take(rules, ends[at : at + chunk])
+            for own in _chunks(ends, rules):
+                signals += self._take(rules, own)
+        return signals
+
+    def _catch_up(self, scope: Scope, horizon: int) -> list[Signal]:
+        """Freezes the baseline when it is due, and goes over the past again if much of it has come late."""
+        view, grain, baseline = scope.view, scope.calendar.grain, self.baseline
+        timeline, size, end_before = view.timeline, _step_size(view), baseline.end
+        refreezing, self.baseline_grew = self.baseline_grew and baseline.stretched, False
+        if refreezing or (baseline.sums is None and horizon >= (baseline.start or 0) + baseline.span):
+            ends, support = (timeline.starts // grain + 1) * grain, self.support(view, timeline.sums)
+            baseline.freeze_if_due(timeline, ends, support, _BASELINE_STEPS * size, horizon)
+        if baseline.end is None or any(
+            key.startswith("paging") and own.values.any() for key, own in self.memory.items()
+        ):
+            return []
+        if refreezing and baseline.end != end_before:
+            return self._retake(scope, baseline.end)
+        if self.stragglers is not None:
+            since = max(self.late_from, baseline.end)
+            late, everything = (
+                self.support(view, sums[None])[0] for sums in (self.stragglers, timeline.total(since, self.cursor))
+            )
+            if late >= max(size, _MUCH_LATE * everything):
+                return self._retake(scope, min(since, self.cursor - max(scope.calendar.windows.values())))
+        return []
+
+    def _retake(self, scope: Scope, since: int) -> list[Signal]:
+        """Starts the detectors afresh on the timeline as it now is, so that no row counts twice."""
+        view, grain = scope.view, scope.calendar.grain
+        since, self.stragglers = max(since, self.baseline.end or DAWN, self.last_page_end), None
+        self.memory = {key: state for key, state in self.memory.items() if not key.startswith("wealth")}
+        low, high = np.searchsorted(view.timeline.starts, [since, self.cursor])
+        if low >= high:
+            return []
+        # A merged bucket lasts until the next one.
+        bucket_ends = np.append(view.timeline.starts[low + 1 : high] // grain * grain, self.cursor)
+        ends = _step_ends(bucket_ends, self.support(view, view.timeline.sums[low:high]), _step_size(view))
+        rules, signals = self._rules(scope), []
+        for own in _chunks(np.union1d(ends[ends > since], self.cursor), rules):
+            signals += self._pages(rules, np.append(since, own[:-1]), own)
+            since = int(own[-1])
+        return signals
+
+    def _pages(self, rules: Rules, starts: Array, ends: Array) -> list[Signal]:
+        signals = pages(rules, starts, ends, self.stragglers)
+        self.last_page_end = int(ends[-1]) if any(not signal.on for signal in signals) else self.last_page_end
         return signals
 
     def look_now(self, scope: Scope, clock: int) -> list[Signal]:
-        """Warnings from the windows as they stand, open bucket included."""
-        ends = dict.fromkeys(scope.calendar.windows, np.array([scope.calendar.open_bucket_end(clock)]))
-        return [replace(signal, time=clock) for signal in self._rules(scope).warnings(ends, live=True)]
+        """Warnings from the windows as they stand, open bucket included.
+
+        A batch job's rows all share a bucket, which nothing would close until the next run, so that closes now.
+        """
+        calendar, end = scope.calendar, scope.calendar.open_bucket_end(clock)
+        before, during = scope.view.timeline.between(
+            end - calendar.grain * np.array([2, 1]), end - calendar.grain * np.array([1, 0])
+        )
+        is_batch = not (calendar.lag or before.any()) and self.support(scope.view, during[None])[0] >= _step_size(
+            scope.view
+        )
+        signals = self._advance_to(scope, end) if is_batch and self.baseline.sums is not None else []
+        signals += self._rules(scope).warnings(dict.fromkeys(calendar.windows, np.array([end])), live=True)
+        return [replace(signal, time=clock) for signal in signals]
 
     def look_at_everything(self, scope: Scope, clock: int) -> list[Signal]:
         return [replace(signal, time=clock) for signal in self._rules(scope).limits_on_everything(np.array([clock]))]
 
     def _take(self, rules: Rules, ends: Array) -> list[Signal]:
         calendar, starts = rules.scope.calendar, np.append(self.cursor, ends[:-1])
-        signals, looks = pages(rules, starts, ends, self.stragglers), {}
+        signals, looks = self._pages(rules, starts, ends), {}
         for window, span in calendar.windows.items():
             pace = max(_GRAINS_BETWEEN_LOOKS * calendar.grain, calendar.window_grain(span))
             looks[window] = ends[ends // pace > starts // pace]
@@ -111,6 +175,15 @@ class Watch:
         counted = view.fitted(sums)[:, :, counted_channels(view.channel_set, self.needs_labels)]
         support: Array = counted[..., columns].sum((1, 2, 3)).round(3)
         return support
+
+
+def _step_size(view: View) -> int:
+    return STEP_KNOWN_ROWS if view.layout.weights == "corrected" else STEP_ROWS
+
+
+def _chunks(ends: Array, rules: Rules) -> list[Array]:
+    size = max(_PAIR_STEPS // max(len(rules.pairs), 1), 8)
+    return [ends[at : at + size] for at in range(0, len(ends), size)]
 
 
 def _step_ends(bucket_ends: Array, support: Array, size: int) -> Array:

@@ -9,12 +9,13 @@ import numpy as np
 from fairwatch.alerts.rules import Scope
 from fairwatch.common.arrays import Array
 from fairwatch.common.normal import Z95
+from fairwatch.common.times import DAWN, NEVER
 from fairwatch.engine.lanes import Lane
 from fairwatch.engine.monitor import Monitor
 from fairwatch.gaps.headline import Gap, Measurement, equalized_odds
 from fairwatch.gaps.moments import Periods
 from fairwatch.gaps.rates import RATES, Rate, counted_channels
-from fairwatch.gaps.sample import sample_doubts
+from fairwatch.gaps.sample import sample_doubts, sample_lapsed
 from fairwatch.sums.view import View
 
 Entry = dict[str, Any]
@@ -23,6 +24,7 @@ _CAVEATS = {
     "latent": "Segments are not protected groups. A small gap between them does not show that the model is fair.",
 }
 _INDEPENDENCE = "Assumes that the crossed attributes are independent given their proxies, so it never pages."
+_LAPSED = "part of the window has almost no rows with a known group, and its decisions differ from the rest"
 _ESTIMATE = "Estimated from scores, assuming that they are calibrated within each group. It never alerts."
 
 
@@ -61,7 +63,10 @@ def read_lane(monitor: Monitor, lane: Lane, spans: dict[bool, Spans]) -> Reading
                 )
         else:
             baseline = lane.watches[needs_labels].baseline.sums
-            _Reader(scope, own.names, sums, baseline, doubts, {}).read(needs_labels, readings)
+            reader = _Reader(scope, own.names, sums, baseline, doubts, {})
+            if view.layout.weights == "corrected":
+                reader.lapsed = [sample_lapsed(view, *(span or (DAWN, NEVER))) for span in own.bounds]
+            reader.read(needs_labels, readings)
     return readings
 
 
@@ -76,7 +81,7 @@ class _Reader:
         self.periods = Periods(
             self.view, sums if baseline is None else np.concatenate([sums, self.view.fitted(baseline)[None]])
         )
-        self.pairs = scope.pairs()
+        self.pairs, self.lapsed = scope.pairs(), [False] * len(windows)
         self.common = {"attribute": self.view.attribute, "evidence": self.view.evidence, **extra}
         self.counts = self.periods.counts(counted_channels(self.view.channel_set, labelled=False))
 
@@ -106,7 +111,8 @@ class _Reader:
         shared |= {"estimated": rate.estimated, "note": " ".join(filter(None, notes)) or None}
         entries = []
         for period, window in enumerate(self.windows):
-            gap = Gap(gaps[period].metric, reason=self.unavailable) if self.unavailable else gaps[period]
+            reason = self.unavailable or _LAPSED * self.lapsed[period]
+            gap = Gap(gaps[period].metric, reason=reason) if reason else gaps[period]
             entries.append(shared | {"window": window} | vars(gap))
             if self.view.evidence == "sampled" and gap.metric != "disparate_impact":
                 entries[-1] |= self._sample_size(gap, period)
@@ -134,7 +140,7 @@ class _Reader:
         entries = []
         for period, window in enumerate([] if self.unavailable else self.windows):
             for cell, name in enumerate(self.pairs.names):
-                if name is not None and found.cell_supported[period, cell]:
+                if name is not None and found.cell_supported[period, cell] and not self.lapsed[period]:
                     value, lower, upper = figures[period][cell]
                     baseline = figures[-1][cell][0] if self.has_baseline and found.cell_supported[-1, cell] else None
                     own = {"rate": measured.rate.name, "group": name, "window": window, "baseline": baseline}

@@ -12,6 +12,8 @@ from fairwatch.sums.layout import ALL_ROWS, SAMPLE_WEIGHT
 
 # Below this ratio of label coverage between the two decisions, error rates describe the labelling, not the model.
 _LOPSIDED = 0.25
+# Or when that ratio is this many times larger for one group than for the rest.
+_UNEVEN = 1.4
 SURE = 4.5
 
 
@@ -22,28 +24,49 @@ class Blocker:
 
 
 def blockers(periods: Periods, rate: Rate) -> list[Blocker]:
-    found = []
-    if rate.needs_both_decisions:
-        rows, labelled = label_coverage(periods)
-        for scarce, word in enumerate(("negative", "positive")):
-            expected = rows[scarce] * divide(labelled[1 - scarce], rows[1 - scarce])
-            blocked = (labelled[scarce] < _LOPSIDED * expected) & (
-                labelled[scarce] < expected - 3 * np.sqrt(np.abs(expected))
-            )
-            reason = f"few or no {word} decisions have a label, so error rates would describe which cases get one"
-            found.append(Blocker(blocked, reason))
+    found = _coverage_blockers(periods) if rate.needs_both_decisions else []
     if periods.layout.weights == "corrected" and rate.proportion:
         reason = "the sample does not look random: a row's decision changes its chance of having a known group"
         found.append(Blocker(np.abs(_sampling_bias(periods)) > SURE, reason))
     return found
 
 
-def label_coverage(periods: Periods) -> tuple[Array, Array]:
-    """Rows and labelled rows, each `[decision, periods]`."""
-    totals = periods.by_channel[: CONFUSION + 4, :, :, ALL_ROWS].sum(-1)
-    return totals[COUNT : COUNT + 2] + totals[COUNT + 2 : COUNT + 4], totals[CONFUSION : CONFUSION + 2] + totals[
-        CONFUSION + 2 :
-    ]
+def blocked(periods: Periods, rate: Rate) -> Array:
+    return np.asarray(np.any([np.zeros(len(periods), bool), *(item.periods for item in blockers(periods, rate))], 0))
+
+
+def _coverage_blockers(periods: Periods) -> list[Blocker]:
+    channels = periods.by_channel
+    # Each is [decision, periods, known cells, moments].
+    rows = channels[COUNT : COUNT + 2] + channels[COUNT + 2 : COUNT + 4]
+    labelled = channels[CONFUSION : CONFUSION + 2] + channels[CONFUSION + 2 : CONFUSION + 4]
+    all_rows, all_labelled = rows[..., ALL_ROWS].sum(-1), labelled[..., ALL_ROWS].sum(-1)
+    if np.array_equal(all_rows, all_labelled) or not all_labelled.any():
+        return []
+    found = []
+    for scarce, word in enumerate(("negative", "positive")):
+        expected = all_rows[scarce] * divide(all_labelled[1 - scarce], all_rows[1 - scarce])
+        bound = np.minimum(_LOPSIDED * expected, expected - 3 * np.sqrt(np.abs(expected)))
+        reason = f"few or no {word} decisions have a label, so error rates would describe which cases get one"
+        found.append(Blocker(all_labelled[scarce] < bound, reason))
+    own_rows, own_labelled = (
+        sums[:, :, 1:][..., periods.layout.first[0]].reshape(2, len(periods), -1) for sums in (rows, labelled)
+    )
+    tilt, variance = _coverage_tilt(own_rows, own_labelled)
+    rest, rest_variance = _coverage_tilt(all_rows[..., None] - own_rows, all_labelled[..., None] - own_labelled)
+    uneven = np.abs(tilt - rest) > np.maximum(np.log(_UNEVEN), SURE * np.sqrt(variance + rest_variance))
+    reason = "which decisions get a label differs between the groups, so their error rates cannot be compared"
+    return [*found, Blocker(uneven.any(-1), reason)]
+
+
+def _coverage_tilt(rows: Array, labelled: Array) -> tuple[Array, Array]:
+    """The log of how much likelier a positive decision is to be labelled than a negative one, and its variance."""
+    labelled = np.maximum(labelled, 0)
+    overall = divide(labelled.sum(0), rows.sum(0))
+    # A few rows at the group's overall coverage keep an empty cell from looking extreme.
+    rows, labelled = np.maximum(rows, labelled) + 2 / np.maximum(overall, 1e-6), labelled + 2
+    logs = np.log(labelled / rows)
+    return logs[1] - logs[0], (1 / labelled - 1 / rows).sum(0).clip(0)
 
 
 def _sampling_bias(periods: Periods) -> Array:

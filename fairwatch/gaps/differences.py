@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fairwatch.common.arrays import Array, divide
-from fairwatch.gaps.blockers import blockers
+from fairwatch.gaps.blockers import blocked
 from fairwatch.gaps.moments import Moments, Periods, spread
 from fairwatch.gaps.pairs import Pairs
 from fairwatch.gaps.rates import UU, UV, VV, Rate
@@ -94,9 +94,7 @@ def _combined(
     variance = np.maximum(variances[..., one] + variances[..., other] - 2 * covariances, 0)
     # The tolerance keeps a sum of guessed weights from missing the bound by rounding.
     enough = (moments.v.sum(0) > min_support - 1e-6) & (moments.known.sum(0) > min(MIN_KNOWN_ROWS, min_support) - 1e-6)
-    enough &= ~np.any([blocker.periods for blocker in blockers(periods, rate)] or [np.zeros(len(periods))], axis=0)[
-        :, None
-    ]
+    enough &= ~blocked(periods, rate)[:, None]
     supported = enough[:, one] & enough[:, other]
     if not rate.stratified:
         none = np.zeros_like(value[0])

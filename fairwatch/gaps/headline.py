@@ -12,6 +12,9 @@ from fairwatch.gaps.moments import Periods
 from fairwatch.gaps.pairs import Pairs
 from fairwatch.gaps.rates import Rate
 
+# A standard error that leaves any gap possible.
+_USELESS = 2.0
+
 
 @dataclass
 class Gap:
@@ -53,6 +56,8 @@ class Measurement:
         ]
         if not found.supported[period].any():
             return Gap(metric, reason=self._reason(period, lacking), lacking_support=lacking)
+        if self.rate.proportion and self.estimators.get("regression", found).se[period].min() > _USELESS:
+            return Gap(metric, reason="the group probabilities hardly differ between rows, so they say nothing")
         sizes = {name: self._capped(np.abs(each.value[period])) for name, each in self.estimators.items()}
         worst = int(np.argmax(np.where(found.supported[period], sizes["weighted"], -1)))
         rates = found.rates[period]
@@ -107,7 +112,7 @@ class Measurement:
             highs.append(size + found.shrinkage[period] + Z95 * se)
             signs.append(np.sign(found.value[period]))
         low = np.min(lows, axis=0) * (signs[0] == signs[-1])
-        return np.array([max(low[usable].max(), 0), np.max(highs, axis=0)[usable].max()])
+        return np.array([max(0, low[usable].max()), np.max(highs, axis=0)[usable].max()])
 
     def _capped(self, sizes: Array) -> Array:
         return np.minimum(sizes, 1) if self.rate.proportion else sizes

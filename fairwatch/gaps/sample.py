@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from fairwatch.common.arrays import divide
+from fairwatch.common.arrays import Array, divide
+from fairwatch.common.times import DAWN, NEVER
 from fairwatch.gaps.blockers import SURE
 from fairwatch.gaps.rates import counted_channels
 from fairwatch.sums.layout import ALL_ROWS, SAMPLE_WEIGHT
@@ -26,10 +27,43 @@ def sample_doubts(view: View) -> list[str]:
         variance = total[np.diagonal(layout.second[0])] / total[ALL_ROWS] - guess**2
         if (np.abs(on_known - guess) > SURE * np.sqrt(np.maximum(variance, 0) / known) + 0.02).any():
             doubts.append("rows with a known group differ from the rest in their proxies")
-    span = np.minimum((np.cumsum(sums[:, ALL_ROWS]) - sums[:, ALL_ROWS]) * _SPANS // total[ALL_ROWS], _SPANS - 1)
-    rows, weight = (np.bincount(span.astype(int), sums[:, column]) for column in (ALL_ROWS, SAMPLE_WEIGHT))
-    expected = known * rows / rows.sum()
-    found = known * divide(weight, weight.sum())
+    _, parts = _by_span(view, DAWN, NEVER)
+    expected, found = _expected_and_found(view, parts.sum((1, 2)))
     if (np.abs(found - expected) > SURE * np.sqrt(expected) + 0.3 * expected).any():
         doubts.append("some periods have far more known rows than others, so long windows lean on those periods")
     return doubts
+
+
+def sample_lapsed(view: View, since: int, until: int) -> bool:
+    """Whether part of the span has almost no known rows, and decisions there differ from those in the rest.
+
+    The known rows then correct the guesses of a model that has changed, and the gap would be that of the other part.
+    """
+    channels, parts = _by_span(view, since, until)
+    expected, found = _expected_and_found(view, parts.sum((1, 2)))
+    bare = (found < 0.25 * expected) & (expected > 20)
+    if not bare.any() or len(channels) < 2:
+        return False
+    # [with or without known rows, channel, all rows and then each guessed group]
+    columns = [ALL_ROWS, *view.layout.first[0]]
+    sums = np.array([parts[side].sum((0, 1))[:, columns] for side in (bare, ~bare)])
+    rows, rates = sums.sum(1), divide(sums[:, 1::2].sum(1), sums.sum(1))
+    se = np.sqrt(divide(rates * (1 - rates) + 1e-3, rows, otherwise=np.inf).sum(0))
+    return bool((np.abs(rates[0] - rates[1]) > np.maximum(SURE * se, 0.01)).any())
+
+
+def _by_span(view: View, since: int, until: int) -> tuple[list[int], Array]:
+    """The channels that count rows, and their sums over a few stretches that have about equally many."""
+    channels = counted_channels(view.channel_set, labelled=False)
+    low, high = np.searchsorted(view.timeline.starts, [since, until])
+    sums = view.fitted(view.timeline.sums[low:high])[:, :, channels]
+    rows = sums[..., ALL_ROWS].sum((1, 2))
+    span = divide((np.cumsum(rows) - rows) * _SPANS, rows.sum()).astype(int)
+    return channels, np.array([sums[span == index].sum(0) for index in range(_SPANS)])
+
+
+def _expected_and_found(view: View, parts: Array) -> tuple[Array, Array]:
+    """Known rows in each stretch: if they were spread evenly, and as they are."""
+    known = parts[:, view.layout.first[2]].sum()
+    expected, found = (known * divide(parts[:, column], parts[:, column].sum()) for column in (ALL_ROWS, SAMPLE_WEIGHT))
+    return expected, found

@@ -21,6 +21,7 @@ from fairwatch.mixture import health
 from fairwatch.mixture.batch import Settings, beats_one_group, fit_mixture
 from fairwatch.mixture.encoding import Encoding
 from fairwatch.mixture.model import SharePrior
+from fairwatch.mixture.structure import has_structure
 
 _FEWEST_ROWS = 200
 _FEWEST_FOR_BASELINE = 1000
@@ -112,7 +113,7 @@ class LatentGroups(Groups):
         encoding = Encoding.fit(*raw, common_scale=infer.covariance == "spherical")
         rows = encoding.encode(*raw)
         fit = fit_mixture(rows, encoding, settings)
-        found = beats_one_group(fit, rows, encoding, settings)
+        found = has_structure(rows) and beats_one_group(fit, rows, encoding, settings)
         self.segments = Segments.from_fit(encoding, fit, rows, infer.half_life) if found else None
         self.fitted_rows, self.warm_up_began = len(rows), int(self.early[TIME].min())
         if len(rows) >= self._warm_up_rows(self.early[TIME]):

@@ -40,10 +40,10 @@ class Retrain(Section):
     page_cooldown: Duration = DAY
     attribute: str | None = None
     metric: Literal["demographic_parity", "tpr", "fpr", "equalized_odds"] = "demographic_parity"
-    max_gap: float = Field(0.1, gt=0)
+    max_gap: float = Field(0.1, ge=0)
     objective: Literal["auc", "accuracy", "balanced_accuracy"] = "auc"
     max_loss: float = Field(0.03, ge=0)
-    max_rate_change: float = Field(0.3, gt=0, lt=1)
+    max_rate_change: float = Field(0.75, gt=0, lt=1)
     group_aware: bool = False
     methods: list[Method] | None = None
     estimator: Estimator | None = None
@@ -51,6 +51,7 @@ class Retrain(Section):
     training_share: float = Field(0.6, ge=0.3, le=0.8)
     max_rows: int = Field(1_000_000, ge=1000)
     timeout: Duration = Field(HOUR, ge=SECOND)
+    nice: int = Field(10, ge=0, le=19)
     memory_mb: int = Field(4096, ge=64)
     out: ConfigPath | None = None
     keep: int = Field(5, ge=1)

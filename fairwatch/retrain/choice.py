@@ -13,6 +13,8 @@ from fairwatch.retrain.gauge import Entry, Sheet
 
 # Per row, of the difference between two models that disagree on about a tenth of the rows.
 _PAIRED_SPREAD = 0.3
+# A change in the positive rate up to this share of the rarer decision counts as keeping the volume.
+_STEADY = 0.3
 
 
 @dataclass
@@ -60,7 +62,7 @@ class Bar:
         failed = {
             "max_gap": figures.gap is None or figures.gap > settings.max_gap,
             "max_loss": self.merit - figures.merit(settings.objective) > settings.max_loss + 1e-12,
-            "max_rate_change": abs(figures.positive_rate - self.positive_rate) > self._room,
+            "max_rate_change": self.rate_change(figures) > settings.max_rate_change,
             "chance": figures.merit("auc") <= chance,
         }
         return [name for name, fails in failed.items() if fails]
@@ -73,13 +75,22 @@ class Bar:
             min(
                 (settings.max_gap - gap) * Z95 / max((figures.gap_upper or 0) - gap, 1e-9),
                 (settings.max_loss - loss) * root / _PAIRED_SPREAD,
-                (self._room - abs(figures.positive_rate - rate)) * root / np.sqrt(rate * (1 - rate)),
+                (settings.max_rate_change - self.rate_change(figures))
+                * self._rarer
+                * root
+                / np.sqrt(rate * (1 - rate)),
             )
         )
 
+    def rate_change(self, figures: Figures) -> float:
+        return abs(figures.positive_rate - self.positive_rate) / self._rarer
+
+    def keeps_volume(self, figures: Figures) -> bool:
+        return self.rate_change(figures) <= _STEADY
+
     @property
-    def _room(self) -> float:
-        return self.settings.max_rate_change * min(self.positive_rate, 1 - self.positive_rate)
+    def _rarer(self) -> float:
+        return min(self.positive_rate, 1 - self.positive_rate)
 
 
 def threshold_for(scores: Array, rate: float) -> float:
@@ -94,12 +105,13 @@ def choose(figures: dict[str, Figures], bar: Bar) -> str | None:
     """The best that is clearly within the limits; failing that, the one that is farthest within them.
 
     The best of all that are just within would owe that to luck, and be outside on new rows half of the time.
+    One that keeps the volume goes first, since deciding alike for more people is the cheapest way to close any gap.
     """
     margins = {name: bar.margin(each) for name, each in figures.items() if not bar.faults(each)}
 
-    def rank(name: str) -> tuple[float, float, float]:
+    def rank(name: str) -> tuple[float, ...]:
         own = figures[name]
-        return min(margins[name], Z95), own.merit(bar.settings.objective), -abs(own.positive_rate - bar.positive_rate)
+        return min(margins[name], Z95), bar.keeps_volume(own), own.merit(bar.settings.objective), -bar.rate_change(own)
 
     return max(margins, key=rank, default=None)
 

@@ -1,4 +1,4 @@
-"""Keeps a retrain from hurting its neighbours: low priority, one thread, and limits on time and memory."""
+"""Keeps a retrain from hurting its neighbours: one thread, and limits on time and memory."""
 
 import os
 import resource
@@ -10,7 +10,6 @@ from collections.abc import Callable
 from fairwatch.common.times import SECOND, format_duration
 from fairwatch.config.retrain import Retrain
 
-NICENESS = 10
 _LOOK_SECONDS = 0.05
 
 

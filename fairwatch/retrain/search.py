@@ -1,6 +1,5 @@
 """One retrain, in memory: fit on the oldest rows, choose on the next, and judge on the newest."""
 
-from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -21,6 +20,7 @@ from fairwatch.retrain.candidate import CandidateModel, scores_of
 from fairwatch.retrain.choice import Bar, Figures, choose, compared, frontier, knee, threshold_for
 from fairwatch.retrain.gauge import Gauge, Sheet
 from fairwatch.retrain.methods import Option, options
+from fairwatch.retrain.reasons import why_judged, why_none
 from fairwatch.retrain.rows import FEWEST_OF_A_CLASS, split
 from fairwatch.retrain.training import Training
 
@@ -95,6 +95,9 @@ def search(name: str, model: Model, rows: OrderedRows, say: Callable[[str], obje
     bar, final_bar = (bench.bar(comparable, loss_from) for bench in (choosing, held_out))
     favoured = choose(choosing.figures, bar)
     chosen = favoured if favoured and not final_bar.faults(held_out.figures[favoured]) else None
+    reason = (
+        why_judged(favoured, held_out.figures[favoured], final_bar) if favoured else why_none(choosing.figures, bar)
+    )
     points = {
         each: (figures.gap, figures.merit(settings.objective))
         for each, figures in held_out.figures.items()
@@ -106,7 +109,7 @@ def search(name: str, model: Model, rows: OrderedRows, say: Callable[[str], obje
     result = {
         "model": name,
         "chosen": chosen,
-        "reason": _reason(favoured, choosing, bar, held_out, final_bar),
+        "reason": reason,
         "attribute": attribute,
         "evidence": evidence,
         "groups": gauge.monitor.groups[attribute].descriptions()
@@ -176,31 +179,6 @@ def _comparison(bench: _Bench, name: str, threshold: float, rate: float) -> dict
     )
     worse = [f"{gap['attribute']} {gap['metric']}" for gap in gaps if gap["change"] == "worse"]
     return {"candidate": name, "same_rate": vars(bench.measure(scores, same_rate)), "worse": worse, "gaps": gaps}
-
-
-def _reason(favoured: str | None, choosing: _Bench, bar: Bar, held_out: _Bench, final_bar: Bar) -> str:
-    settings = bar.settings
-    if favoured:
-        figures = held_out.figures[favoured]
-        gap = "that cannot be measured" if figures.gap is None else f"of {figures.gap:.3f}"
-        found = f"a gap {gap} and {settings.objective} {figures.merit(settings.objective):.3f}"
-        if faults := final_bar.faults(figures):
-            return (
-                f"None is chosen. {favoured} was best, but fails {' and '.join(faults)} on the held-out rows: {found}."
-            )
-        doubt = " Its interval reaches past max_gap." * ((figures.gap_upper or 0) > settings.max_gap)
-        return f"{favoured} is chosen. On the held-out rows it has {found}.{doubt}"
-    every = list(choosing.figures.values())
-    if all(figures.gap is None for figures in every):
-        return f"None is chosen: the gap cannot be measured, as {every[0].gap_reason}."
-    counts = Counter(fault for figures in every for fault in bar.faults(figures))
-    failed = ", ".join(
-        f"{count} rank no better than chance" if key == "chance" else f"{count} fail {key} ({getattr(settings, key):g})"
-        for key, count in counts.most_common()
-    )
-    near = [figures.gap for figures in every if bar.faults(figures) == ["max_gap"] and figures.gap is not None]
-    nearest = f" The smallest gap within the other limits is {min(near):.3f}." if near else ""
-    return f"None is chosen: no candidate qualifies. Of {len(every)}, {failed}.{nearest}"
 
 
 def _span(frame: pl.DataFrame, timed: bool) -> dict[str, Any]:

@@ -25,10 +25,11 @@ class Busy(FairwatchError):
 @dataclass
 class Shelf:
     folder: Path
+    state_dir: Path | None = None  # if the folder is in it, and so must be private
 
     @classmethod
     def of(cls, state_dir: Path, name: str, settings: Retrain) -> "Shelf":
-        return cls(settings.out or state_dir / "retrain" / name)
+        return cls(settings.out) if settings.out else cls(state_dir / "retrain" / name, state_dir)
 
     @property
     def card(self) -> Path:
@@ -49,6 +50,8 @@ class Shelf:
     @contextmanager
     def claimed(self) -> Iterator[None]:
         try:
+            for private in (self.state_dir, self.folder.parent) if self.state_dir else ():
+                private.mkdir(0o700, parents=True, exist_ok=True)
             (self.folder / "versions").mkdir(parents=True, exist_ok=True)
             with (self.folder / ".lock").open("ab") as lock:
                 try:

@@ -11,7 +11,7 @@ import orjson
 from fairwatch.common.errors import FairwatchError
 from fairwatch.config.model import Model
 from fairwatch.config.retrain import Retrain
-from fairwatch.retrain.limits import NICENESS, confine
+from fairwatch.retrain.limits import confine
 from fairwatch.retrain.shelf import Busy, Shelf
 
 
@@ -19,7 +19,7 @@ def main() -> None:
     order = orjson.loads(sys.stdin.buffer.read())
     model = Model.model_validate(order["model"])
     settings = model.retrain or Retrain()
-    os.nice(NICENESS)
+    os.nice(settings.nice)
     confine(settings, _reply, order["parent"])
     from fairwatch.retrain.rows import stored_rows
     from fairwatch.retrain.run import HookFailed, retrain

@@ -11,6 +11,7 @@ import pytest
 import skops.io
 
 from fairwatch import ConfigError, InputError, load_config
+from fairwatch.config.retrain import Retrain
 from fairwatch.decode.tally import Tally
 from fairwatch.retrain.artifact import load_model, save_model
 from fairwatch.retrain.predict import predictions
@@ -120,6 +121,11 @@ def test_versions_are_kept_up_to_a_number_and_runs_do_not_overlap(tmp_path):
     assert Shelf(tmp_path).latest()["version"] == versions[-1]
 
 
+def test_what_is_published_in_the_state_folder_is_private(tmp_path):
+    with Shelf.of(tmp_path / "state", "m", Retrain()).claimed():
+        assert [(tmp_path / name).stat().st_mode & 0o777 for name in ("state", "state/retrain")] == [0o700, 0o700]
+
+
 def test_the_hook_hears_of_a_chosen_candidate_only(tmp_path, monkeypatch):
     monkeypatch.setenv("FAIRWATCH_ADMIN_TOKEN", "secret")
     heard = tmp_path / "heard; $HOME"
@@ -129,7 +135,7 @@ def test_the_hook_hears_of_a_chosen_candidate_only(tmp_path, monkeypatch):
         "import os, sys, json; json.dump(dict(os.environ), open(sys.argv[1], 'w'))",
         str(heard),
     ]
-    assert run(tmp_path, hook=hook, max_gap=0.001)["chosen"] is None
+    assert run(tmp_path, hook=hook, max_gap=0)["chosen"] is None
     assert not heard.exists()
     result = run(tmp_path, hook=hook)
     environment = json.loads(heard.read_text())

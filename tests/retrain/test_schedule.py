@@ -67,7 +67,7 @@ def value(running, name, **labels):
 
 
 def test_a_run_on_stored_rows_publishes_and_is_shadow_scored(daemon, tmp_path):
-    section = {"methods": ["penalised"], "max_loss": 0.1, "shadow": True, "shadow_every": "1h"}
+    section = {"methods": ["penalised"], "max_loss": 0.1, "shadow": True, "shadow_every": "1h", "nice": 0}
     running, log = daemon(config_for(LOGGED, features=BLIND, retrain=section)), loans(6000)
     running.post(log[:4000].drop("label"))
     running.post(log[:4000].select("id", "label"), "labels")
@@ -98,10 +98,12 @@ def worker_of(running):
 def test_a_page_starts_a_run_and_a_crash_or_a_missed_run_shows(daemon, tmp_path):
     if not Path("/proc/self").exists():
         missing("finding the worker process needs /proc")
-    running = daemon(config_for(baseline={"first": "1h"}, retrain={"schedule": "0 3 29 2 *", "on_page": True}))
+    # At the default niceness, a busy machine would starve the run.
+    section = {"schedule": "0 3 29 2 *", "on_page": True, "nice": 1}
+    running = daemon(config_for(baseline={"first": "1h"}, retrain=section))
     running.post(make_log(30_000, step(30_000, 15_000, 0.02, 0.35)).drop("label"))
     worker = eventually(lambda: status(running)["state"] == "running" and worker_of(running))
-    eventually(lambda: os.getpriority(os.PRIO_PROCESS, worker) >= min(os.nice(0) + 10, 19))
+    eventually(lambda: os.getpriority(os.PRIO_PROCESS, worker) >= min(os.nice(0) + 1, 19))
     os.kill(worker, signal.SIGKILL)
     run = eventually(lambda: status(running)["runs"])[0]
     assert (run["trigger"], run["outcome"], run["message"]) == ("page", "crashed", "its process ended with signal 9")

@@ -24,7 +24,7 @@ def retrain(
     """Search for a fairer model, on logs or else on the daemon's stored rows. Exits 0 even if none qualifies."""
     from fairwatch.config.load import load_config
     from fairwatch.config.retrain import Retrain
-    from fairwatch.retrain.limits import NICENESS, confine
+    from fairwatch.retrain.limits import confine
     from fairwatch.retrain.shelf import Shelf
 
     whole = load_config(config)
@@ -34,7 +34,7 @@ def retrain(
     section = settings.retrain or Retrain()
     if not logs:
         # Stored rows mean that a daemon shares this machine.
-        os.nice(NICENESS)
+        os.nice(section.nice)
     confine(section, lambda outcome, why: _say(f"fairwatch: the retrain was stopped: {why}"))
     from fairwatch.decode.tally import Tally
     from fairwatch.retrain import run

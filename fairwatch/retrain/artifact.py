@@ -1,6 +1,7 @@
 """A model folder: `model.skops`, and `model.json` to say what it is. Loading trusts a fixed list of types."""
 
 from collections.abc import Sequence
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -36,9 +37,14 @@ def save_model(folder: Path, model: CandidateModel, about: dict[str, Any]) -> No
         "format": FORMAT,
         "threshold": model.threshold,
         "features": [feature.name for feature in model.features],
-        "versions": {package: version(package) for package in ("fairwatch", "scikit-learn", "skops")},
+        "versions": _versions(),
     }
     (folder / "model.json").write_bytes(orjson.dumps(about, option=orjson.OPT_INDENT_2))
+
+
+@cache
+def _versions() -> dict[str, str]:
+    return {package: version(package) for package in ("fairwatch", "scikit-learn", "skops")}
 
 
 def load_model(folder: Path | str, trust: Sequence[str] = ()) -> CandidateModel:

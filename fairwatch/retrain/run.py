@@ -8,20 +8,15 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-from fairwatch.common.errors import FairwatchError
 from fairwatch.config.model import Model
 from fairwatch.config.retrain import Retrain
 from fairwatch.replay.inputs import OrderedRows
 from fairwatch.retrain.artifact import save_model
 from fairwatch.retrain.card import model_card
 from fairwatch.retrain.search import search
-from fairwatch.retrain.shelf import Shelf
+from fairwatch.retrain.shelf import HookFailed, Shelf
 
 _HOOK_SECONDS = 300
-
-
-class HookFailed(FairwatchError):
-    """The result stands, but whoever should have heard of it may not have."""
 
 
 def retrain(

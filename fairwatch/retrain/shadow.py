@@ -13,17 +13,13 @@ from fairwatch.engine.clock import Clock
 from fairwatch.retrain.artifact import load_model
 from fairwatch.retrain.gauge import Gauge, Sheet
 from fairwatch.retrain.rows import newest, stored_rows, with_decisions
-from fairwatch.retrain.shelf import Shelf
 
 _MAX_ROWS = 200_000
 
 
-def shadow(state_dir: Path, name: str, model: Model, settings: Retrain) -> dict[str, Any] | None:
-    """The candidate's gaps and the live model's, on the same rows and groups. None if nothing is chosen."""
-    shelf = Shelf.of(state_dir, name, settings)
-    result = shelf.latest()
-    if not result or not (folder := shelf.chosen(result)):
-        return None
+def shadow(state_dir: Path, name: str, model: Model, result: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """The gaps of the run's chosen candidate, in `folder`, and the live model's, on the same rows and groups."""
+    settings = model.retrain or Retrain()
     candidate = load_model(folder, settings.estimator.trust if settings.estimator else ())
     frame = newest(stored_rows(state_dir, name, model, after=result["last_row_time"]), _MAX_ROWS)
     found = {"version": result["version"], "candidate": result["chosen"], "rows": frame.height, "gaps": [], "live": []}

@@ -22,6 +22,10 @@ class Busy(FairwatchError):
     """Another retrain holds the folder."""
 
 
+class HookFailed(FairwatchError):
+    """The result stands, but whoever should have heard of it may not have."""
+
+
 @dataclass
 class Shelf:
     folder: Path

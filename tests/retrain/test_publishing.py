@@ -16,8 +16,8 @@ from fairwatch.decode.tally import Tally
 from fairwatch.retrain.artifact import load_model, save_model
 from fairwatch.retrain.predict import predictions
 from fairwatch.retrain.rows import logged_rows
-from fairwatch.retrain.run import HookFailed, retrain
-from fairwatch.retrain.shelf import Busy, Shelf
+from fairwatch.retrain.run import retrain
+from fairwatch.retrain.shelf import Busy, HookFailed, Shelf
 from tests.support.daemon import COMMAND, cli, write_config
 from tests.support.loans import BLIND, LOGGED, loans, searched
 from tests.support.logs import config_for

@@ -1,5 +1,6 @@
 import os
 import signal
+import time
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -62,6 +63,11 @@ def status(running):
     return running.http.get("/v1/models/m/retrain").json()
 
 
+def patiently(check):
+    """For a whole run. Asking often would cost the daemon more than the run does."""
+    return eventually(lambda: check() or time.sleep(0.5), 240)
+
+
 def value(running, name, **labels):
     return next((sample.value for sample in running.series(f"fairwatch_{name}", **labels)), None)
 
@@ -73,7 +79,7 @@ def test_a_run_on_stored_rows_publishes_and_is_shadow_scored(daemon, tmp_path):
     running.post(log[:4000].select("id", "label"), "labels")
     running.post(log[4000:].drop("label"))
     assert [running.http.post("/v1/models/m/retrain").status_code for _ in range(2)] == [202, 409]
-    eventually(lambda: value(running, "shadow_rows") or status(running)["failed"], 240)
+    patiently(lambda: value(running, "shadow_rows") or status(running)["failed"])
     assert [run["outcome"] for run in status(running)["runs"]] == ["chosen", "skipped"]
     assert value(running, "retrain_failed") == 0
     assert value(running, "retrain_last_success_timestamp_seconds") > 1.7e9
@@ -114,7 +120,7 @@ def test_a_page_starts_a_run_and_a_crash_or_a_missed_run_shows(daemon, tmp_path)
         stored = Documents(database, "m", "retrain")
         stored.put("status", stored.get("status") | {"due": 1_700_000_000_000_000, "running": "demand"})
     running.start()
-    runs = eventually(lambda: len(found := status(running)["runs"]) == 4 and found, 240)
+    runs = patiently(lambda: len(found := status(running)["runs"]) == 4 and found)
     assert [run["outcome"] for run in runs] == ["refused", "missed", "interrupted", "crashed"]
     assert runs[0]["trigger"] == "catch_up"
     assert "too few labels" in runs[0]["message"]

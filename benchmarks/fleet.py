@@ -10,7 +10,9 @@ from fairwatch.fleet.shipment import Shipment
 from tests.support.keeping import kept
 from tests.support.logs import LATENT, OBSERVED, config_for, make_log
 
-ROWS, REQUEST_ROWS = 420_000, 20_000
+ROWS, REQUEST_ROWS = 1_040_000, 20_000
+# These are not timed: they bring the imports and the first fit.
+WARM_UP_REQUESTS = 2
 CONFIG = config_for(OBSERVED | {"region": {"column": "region"}} | LATENT)
 
 
@@ -41,14 +43,14 @@ def main() -> None:
             replica.call(lambda: replica.keeper.release(load.last))
             return shipment.model_dump_json().encode()
 
-        for warming in (alone, hub):
-            warming.post(bodies[0])
-        for body in bodies[1:]:
+        for index, body in enumerate(bodies):
+            if index == WARM_UP_REQUESTS:
+                seconds, shipped = dict.fromkeys(seconds, 0.0), 0
             timed("one process", alone.post, body)
             shipment = timed("replica", pack, body, hub.call(lambda: Reference.of(hub.keeper.monitor, 0.1)))
             timed("hub", hub.call, lambda shipment=shipment: receive(hub.keeper, Arrival.of(shipment)))
             shipped += len(shipment)
-    rows = ROWS - REQUEST_ROWS
+    rows = ROWS - WARM_UP_REQUESTS * REQUEST_ROWS
     print("| Role | Rows per CPU-second |\n| --- | --- |")
     for role, spent in seconds.items():
         print(f"| {role} | {rows / spent / 1000:,.0f}k |")

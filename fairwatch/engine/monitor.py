@@ -172,7 +172,8 @@ class Monitor:
 
     def hold_at(self, time: int) -> None:
         self.hold = time
-        self._advance(self.clock.now or 0)
+        if self.clock.now is not None:
+            self._advance(self.clock.now)
 
     def note_versions(self, spans: dict[int, tuple[int, int]]) -> None:
         for code, (since, until) in spans.items():

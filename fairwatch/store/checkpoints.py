@@ -12,6 +12,7 @@ from fairwatch.common.logs import log
 from fairwatch.decode.batch import LINE, Fault
 from fairwatch.decode.tally import Tally
 from fairwatch.engine.monitor import Monitor
+from fairwatch.engine.summed import Summed
 from fairwatch.store.database import Database
 from fairwatch.store.entries import Entry, RowsEntry, apply
 from fairwatch.store.files import map_columns, release_pages, write_columns
@@ -83,6 +84,8 @@ def _catch_up(monitor: Monitor, journal: Journal, checkpoint: int) -> int | None
 
 
 def _as_rejected(entry: Entry, frame: pl.DataFrame | None) -> RowsEntry:
+    if isinstance(entry, Summed):
+        return _as_rejected(RowsEntry("predictions", Tally()), pl.DataFrame({LINE: np.ones(entry.rows, np.int64)}))
     if frame is None or not isinstance(entry, RowsEntry):
         return RowsEntry("predictions", Tally())
     tally = Tally()

@@ -83,6 +83,7 @@ def test_three_replicas_give_the_gaps_of_one_process(fleet):
     alone = report_on(rows, ATTRIBUTES, labels, **MODEL)
     assert_same_gaps(report, alone)
     assert report["summed_rows"] > 0.7 * (log.height - WARM_UP)
+    assert not [line for line in hub.log() if line["level"] == "error"]
     assert report["versions"]["seen"] == alone["versions"]["seen"]
     assert _pages(report) == _pages(alone) != []
     assert hub.series("fairwatch_gap") and not b.series("fairwatch_gap") and not b.series("fairwatch_rows_total")

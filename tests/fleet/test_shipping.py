@@ -43,6 +43,13 @@ FLEET = {"hub": "http://127.0.0.1:1", "name": "one"}
 LOG = make_log(12_000)
 
 
+@pytest.fixture(autouse=True)
+def no_engine_errors(caplog):
+    """The keeper recovers from them, which would hide them here."""
+    yield
+    assert "engine error" not in [record.getMessage() for record in caplog.get_records("call")]
+
+
 class DirectLink(Link):
     def __init__(self, hub, replica):
         super().__init__(replica.daemon.config.fleet, "m", replica.keeper.monitor.model)

@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test test-spark lint bench
 
 demo: .venv/.runtime
 	$(BIN)/fairwatch demo
@@ -9,7 +9,10 @@ demo: .venv/.runtime
 test: .venv/.test
 	$(BIN)/pytest -n 2
 
-lint: .venv/.lint
+test-spark: .venv/.test .venv/.spark
+	$(BIN)/pytest tests/spark
+
+lint: .venv/.lint .venv/.test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -25,7 +28,7 @@ $(BIN)/python:
 	$(BIN)/pip install --quiet --editable .
 	touch $@
 
-.venv/.test .venv/.lint: .venv/.%: pyproject.toml | $(BIN)/python
+.venv/.test .venv/.lint .venv/.spark: .venv/.%: pyproject.toml | $(BIN)/python
 	$(BIN)/pip install --quiet --editable '.[$*]'
 	touch $@ .venv/.runtime
 

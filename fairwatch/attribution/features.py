@@ -1,7 +1,6 @@
 """A log's features as two matrices, which is how sampled rows keep them."""
 
 from dataclasses import dataclass, field
-from itertools import repeat
 
 import numpy as np
 import polars as pl
@@ -16,7 +15,6 @@ LEVELS = "levels"  # int16 [rows, categorical features]: a code from 1, MISSING 
 MISSING, UNLISTED = 0, -1
 MAX_FEATURES, MAX_LEVELS = 500, 200
 # Up to this many rows, a dict is quicker than the fixed cost of a polars query.
-_FEW_ROWS = 2000
 
 
 @stored
@@ -63,11 +61,6 @@ class Features:
 
 
 def _codes(vocabulary: Vocabulary, values: pl.Series) -> Array:
-    if len(values) <= _FEW_ROWS:
-        known = {name: code for code, name in enumerate([None, *vocabulary.names])}
-        codes = np.fromiter(map(known.get, values.to_list(), repeat(UNLISTED)), np.int16)
-        if len(vocabulary.names) >= vocabulary.capacity or codes.min(initial=0) > UNLISTED:
-            return codes
     codes = vocabulary.codes(values.to_frame(), values.name)
     if vocabulary.overflow_rows:
         codes[(codes == MISSING) & values.is_not_null().to_numpy()] = UNLISTED

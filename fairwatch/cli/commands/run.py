@@ -14,6 +14,8 @@ def run(config: ConfigOption) -> None:
     signal.signal(signal.SIGHUP, lambda *_: None)
     # Whatever the daemon or its children write is private to its user.
     os.umask(0o077)
+    # Polars would start a thread for each of the host's cores, which the model server needs.
+    os.environ.setdefault("POLARS_MAX_THREADS", "1")
     from fairwatch.common.logs import start_logging
     from fairwatch.config.load import load_config
     from fairwatch.server.serve import serve

@@ -89,7 +89,7 @@ def test_three_replicas_give_the_gaps_of_one_process(fleet):
     assert hub.series("fairwatch_gap") and not b.series("fairwatch_gap") and not b.series("fairwatch_rows_total")
     assert not b.report()["alerts"] and "replica" in b.report()["notices"][0]
 
-    assert all(own.http.get(page).is_success for own in (hub, b) for page in ("/", "/models/m"))
+    assert all(hub.http.get(page).is_success and hub.url in b.http.get(page).text for page in ("/", "/models/m"))
 
     c.kill()
     hub.reload(_config_of(hub) | {"fleet": {"silent_after": "3s"}})

@@ -90,7 +90,7 @@ def test_a_stream_that_restarts_counts_nothing_twice(spark, daemon, tmp_path, mo
     def send_and_fail(link, **contents):
         cursor = send(link, **contents)
         cargoes.extend(contents.keys() & {"cargo"})
-        if len(cargoes) == 2:
+        if "cargo" in contents and len(cargoes) == 2:
             raise RuntimeError("the driver died")
         return cursor
 

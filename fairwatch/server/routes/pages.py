@@ -73,6 +73,8 @@ def incident(request: Request) -> Response:
 
 
 def _subject(request: Request, keeper: Keeper) -> html.Subject:
+    if keeper.fleet.hub:
+        raise HTTPException(404, f"this fairwatch is a replica; its pages are on the hub, {keeper.fleet.hub}")
     name, settings, report = keeper.monitor.name, keeper.monitor.model, keeper.report
     alerts, arrival = alerts_to_brief(report), keeper.last_arrival.get("predictions")
     changes = [alert for alert in alerts if alert["severity"] == "page" or alert["rule"] != "limit"]

@@ -51,7 +51,7 @@ def model_card(result: dict[str, Any]) -> str:
 
 
 def _prose(text: str) -> Markup:
-    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", escape(text)))
+    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", str(escape(text))))
 
 
 def _figure(value: float | None) -> str:

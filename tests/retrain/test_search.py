@@ -175,13 +175,14 @@ def test_unusable_rows_are_refused_with_the_cause(log, attributes, model, cause)
 def test_the_card_draws_both_limits_and_says_how_the_candidate_was_made(default):
     card = model_card(default.result | {"version": "1"})
     assert ">max_gap</text>" in card and ">max_loss</text>" in card
-    assert f"({default.result['live']['auc'] - 0.03:.3f})" in card
+    assert f"AUC of at least {default.result['live']['auc'] - 0.03:.3f}" in card
     assert "How it was made" in card
 
 
 def test_the_card_keeps_names_as_text():
     log = LOG.rename({"debt": "<script>x</script>"}).with_columns(pl.col("group").replace("a", "<img src=x>"))
-    card = model_card(searched(log, LOGGED, {"methods": []}).result | {"version": "1"})
+    card = model_card(searched(log, LOGGED, {"methods": []}).result | {"version": "1", "notices": ["see `<img>`"]})
+    assert "see <code>&lt;img&gt;</code>" in card
     assert "<script" not in card and "<img" not in card
     assert "&lt;img src=x&gt;" in card
 

@@ -14,7 +14,6 @@ NUMBERS = "numbers"  # float32 [rows, numeric features], NaN where missing
 LEVELS = "levels"  # int16 [rows, categorical features]: a code from 1, MISSING or UNLISTED
 MISSING, UNLISTED = 0, -1
 MAX_FEATURES, MAX_LEVELS = 500, 200
-# Up to this many rows, a dict is quicker than the fixed cost of a polars query.
 
 
 @stored

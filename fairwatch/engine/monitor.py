@@ -199,7 +199,9 @@ class Monitor:
             ledger.append(take(records, has_id & (times == times[-1])))
         else:
             ledger.expire((self.clock.now or 0) - self.model.keeps("joins"))
-            ledger.append(records if has_id.all() else take(records, has_id))
+            spent = {name for groups in self.groups.values() for name in groups.spent_fields}
+            slim = {name: values for name, values in records.items() if name not in spent}
+            ledger.append(slim if has_id.all() else take(slim, has_id))
         self._accumulate(self.lanes, records)
 
     def _keep_sample(self, records: Records, frame: pl.DataFrame, whole: bool) -> None:

@@ -49,6 +49,11 @@ class Groups:
         return False
 
     @property
+    def spent_fields(self) -> tuple[str, ...]:
+        """Columns that no late label or attribute will need, once the warm-up is over."""
+        return ()
+
+    @property
     def rescore_from(self) -> int:
         """Rows before this time keep the guesses that they have."""
         return DAWN

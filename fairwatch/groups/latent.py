@@ -58,6 +58,10 @@ class LatentGroups(Groups):
         return not self.warm
 
     @property
+    def spent_fields(self) -> tuple[str, ...]:
+        return () if self.spec.truth else self.proxies.fields
+
+    @property
     def rescore_from(self) -> int:
         return self.warm_up_began
 

@@ -1,7 +1,7 @@
 """A model's logs and label files as one stream of decoded rows, in time order, with their labels attached."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from difflib import get_close_matches
 
 import polars as pl
@@ -61,18 +61,11 @@ class TimedRows(ABC):
             last = times[-1]
             yield frame.with_columns(times.alias(ARRIVAL))
 
-    def _check(self, model: Model, logs: Sequence[Log]) -> None:
+    def _check(self, model: Model, logs: Sequence[Log], has_labels: bool = False) -> None:
         place = ", ".join(map(origin, logs))
         if not len(self):
             raise InputError(f"{place}: there are no rows")
-        # A sample may have no known rows yet, and a reference file's attribute is not in the log.
-        optional = {item.truth or item.column for item in model.attributes.values() if item.evidence != "observed"}
-        optional |= {item.sample_rate for item in model.attributes.values()}
-        for name in attribute_columns(model):
-            if name not in self.columns and name not in optional:
-                close = get_close_matches(name, [known for known in self.columns if not known.startswith("@")], n=1)
-                hint = f"; did you mean {close[0]!r}?" if close else ""
-                raise InputError(f"{place}: no row has a value for {name!r}, which `attributes` names{hint}")
+        require_columns(model, self.columns, has_labels, place)
 
 
 class StreamedRows(TimedRows):
@@ -117,17 +110,26 @@ class OrderedRows(TimedRows):
     ) -> "OrderedRows":
         model, updates = decoder.model, _decoded(labels, decoder, "labels", tally, on_bytes)
         rows = cls(model, _decoded(logs, decoder, "predictions", tally, on_bytes), updates)
-        if len(rows) and rows.late.table.height and ID not in rows.columns:
-            raise InputError(
-                f"{origin(logs[0])}: no row has an {model.columns.id!r}, so the labels cannot be joined; see `columns`"
-            )
-        rows._check(model, logs)
+        rows._check(model, logs, has_labels=bool(rows.late.table.height))
         tally.add("label_accepted", rows.late.table.height)
         tally.add("label_unmatched", rows.late.unmatched)
         return rows
 
     def __iter__(self) -> Iterator[pl.DataFrame]:
         return map(self.late.attach, self._spool.in_order())
+
+
+def require_columns(model: Model, columns: Collection[str], has_labels: bool, place: str) -> None:
+    if has_labels and ID not in columns:
+        raise InputError(f"{place}: no row has an {model.columns.id!r}, so the labels cannot be joined; see `columns`")
+    # A sample may have no known rows yet, and a reference file's attribute is not in the log.
+    optional = {item.truth or item.column for item in model.attributes.values() if item.evidence != "observed"}
+    optional |= {item.sample_rate for item in model.attributes.values()}
+    for name in attribute_columns(model):
+        if name not in columns and name not in optional:
+            close = get_close_matches(name, [known for known in columns if not known.startswith("@")], n=1)
+            hint = f"; did you mean {close[0]!r}?" if close else ""
+            raise InputError(f"{place}: no row has a value for {name!r}, which `attributes` names{hint}")
 
 
 def _decoded(

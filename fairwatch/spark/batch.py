@@ -13,12 +13,13 @@ from fairwatch.common import persist
 from fairwatch.common.errors import InputError
 from fairwatch.common.records import take
 from fairwatch.config.load import ConfigLike, load_config
-from fairwatch.decode.batch import ARRIVAL, ID, LINE, TIME, stack
+from fairwatch.decode.batch import ARRIVAL, LINE, TIME, stack
 from fairwatch.decode.tally import Tally
 from fairwatch.engine.monitor import Monitor
 from fairwatch.fleet.packing import Parcel, first_unlisted, list_cells, pack
 from fairwatch.fleet.reference import Reference
 from fairwatch.fleet.shipment import Cargo
+from fairwatch.replay.inputs import require_columns
 from fairwatch.replay.references import new_monitor
 from fairwatch.replay.run import Replay
 from fairwatch.spark import joining
@@ -85,17 +86,8 @@ def _prepared(
     )
     tally.add("duplicate", usable - counts[LINE])
     types = {name: kind for name, kind in decoded.types.items() if counts[name]}
-    _require_columns(monitor, types)
+    require_columns(monitor.model, types, monitor.tally["label_accepted"] > 0, "the data frame")
     return rows.select(*map(col, types)), types, counts[LINE]
-
-
-def _require_columns(monitor: Monitor, types: Types) -> None:
-    if monitor.tally["label_accepted"] and ID not in types:
-        raise InputError(f"no row has an {monitor.model.columns.id!r}, so the labels cannot be joined; see `columns`")
-    for own in monitor.model.attributes.values():
-        stated = [own.column] if own.evidence == "observed" else list((own.probabilities or {}).values())
-        if absent := [name for name in (*stated, *(own.infer.columns if own.infer else ())) if name not in types]:
-            raise InputError(f"no row has a value for {absent[0]!r}, which `attributes` names")
 
 
 def _no_rows(left_out: Tally) -> InputError:

@@ -180,7 +180,7 @@ def _tilt(training: Training, groups: RowGroups, constraint: Constraint) -> Tilt
 
 def _weights(training: Training, tilt: Tilt, strength: int) -> Array:
     positive, negative = tilt.scaled(strength / 100).weights(training.inputs.of(training.guessed))
-    return np.where(training.labels == 1, positive, negative)
+    return np.asarray(np.where(training.labels == 1, positive, negative))
 
 
 def _linear_rows(training: Training) -> tuple[Array, Array, Array]:

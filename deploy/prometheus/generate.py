@@ -131,9 +131,9 @@ MONITOR = [
     ),
     health(
         "FairwatchSourceUnreadable",
-        f"max by ({MODEL}, source) (fairwatch_source_unreadable_files) > 0",
+        f"max by ({MODEL}, kind) (fairwatch_source_unreadable_files) > 0",
         "15m",
-        "files of {{ $labels.source }} cannot be read.",
+        "files of {{ $labels.kind }} cannot be read.",
     ),
     health(
         "FairwatchKafkaDisconnected",

@@ -175,12 +175,12 @@ groups:
         with printf `%s or on () last_over_time(%s[1d])` $s $s | query }}{{ . | first | label "runbook" }}{{ else
         }}docs/runbook.md{{ end }}#fairwatchlabelsnotjoining'
   - alert: FairwatchSourceUnreadable
-    expr: max by (job, namespace, model, source) (fairwatch_source_unreadable_files) > 0
+    expr: max by (job, namespace, model, kind) (fairwatch_source_unreadable_files) > 0
     for: 15m
     labels:
       severity: warning
     annotations:
-      summary: '{{ $labels.model }}: files of {{ $labels.source }} cannot be read.'
+      summary: '{{ $labels.model }}: files of {{ $labels.kind }} cannot be read.'
       model_url: '{{ $s := printf `fairwatch_model_info{job=%q,namespace=%q,model=%q}` $labels.job $labels.namespace
         $labels.model }}{{ with printf `%s or on () last_over_time(%s[1d])` $s $s | query }}{{ . | first | label
         "url" }}{{ else }}{{ end }}'

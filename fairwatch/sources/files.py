@@ -1,4 +1,4 @@
-"""Follows the files that match a glob, through growth, rotation and restarts."""
+"""Follows the files that match some globs, through growth, rotation and restarts."""
 
 import glob
 import os
@@ -8,6 +8,7 @@ import uuid
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict, dataclass
+from fnmatch import fnmatch
 from pathlib import Path
 from stat import S_ISREG
 from typing import IO, Any
@@ -44,11 +45,11 @@ class _Visit:
 
 
 class FileFollower:
-    def __init__(self, pattern: Path, wanted: Wanted, bookmarks: dict[str, dict[str, Any]]) -> None:
-        self.pattern, self.wanted = pattern, wanted
+    def __init__(self, patterns: list[Path], wanted: Wanted, bookmarks: dict[str, dict[str, Any]]) -> None:
+        self.patterns, self.wanted = patterns, wanted
         self.bookmarks = {key: Bookmark(**fields) for key, fields in bookmarks.items()}
         self.errors: dict[Path, str] = {}
-        self.matched = 0
+        self.matched = dict.fromkeys(patterns, 0)
         self._visits: dict[Path, _Visit] = {}
 
     @property
@@ -57,8 +58,9 @@ class FileFollower:
 
     def poll(self, store: Callable[[Chunk], None]) -> None:
         """Hands on new rows, oldest file first. `store` returns once they are safe, or raises to end the poll."""
-        named = {Path(path) for path in glob.glob(str(self.pattern), recursive=True)}  # noqa: PTH207
-        files, self.matched = self._with_rotated(named), len(named)
+        found = {pattern: glob.glob(str(pattern), recursive=True) for pattern in self.patterns}  # noqa: PTH207
+        named = {Path(path) for paths in found.values() for path in paths}
+        files, self.matched = self._with_rotated(named), {pattern: len(paths) for pattern, paths in found.items()}
         self._visits = {path: visit for path, visit in self._visits.items() if path in files}
         self.errors = {path: cause for path, cause in self.errors.items() if path in files}
         for path, status in sorted(files.items(), key=lambda item: (item[1].st_mtime_ns, item[0] in named, item[0])):
@@ -83,9 +85,10 @@ class FileFollower:
 
     def _with_rotated(self, named: set[Path]) -> dict[Path, os.stat_result]:
         """The files that match, and those beside them that rotation made of a file that was being read."""
-        inodes, names = {mark.inode for mark in self.bookmarks.values()}, {m.name for m in self.bookmarks.values()}
+        own = [mark for mark in self.bookmarks.values() if any(fnmatch(mark.name, each.name) for each in self.patterns)]
+        inodes, names = {mark.inode for mark in own}, {mark.name for mark in own}
         paths, files = set(named), {}
-        for folder in {self.pattern.parent, *(path.parent for path in named)}:
+        for folder in {path.parent for path in (*self.patterns, *named)}:
             with suppress(OSError), os.scandir(folder) as entries:
                 paths |= {Path(item.path) for item in entries if item.inode() in inodes or _origin(item.name) in names}
         for path in paths:

@@ -6,7 +6,6 @@ import time
 import pytest
 
 from fairwatch.common.times import DAY, now
-from fairwatch.config.sources import Source
 from fairwatch.daemon.jobs.tailing import Tail
 from fairwatch.decode.columns import Wanted
 from fairwatch.sources.files import FileFollower
@@ -21,7 +20,7 @@ class Reader:
         self.pattern, self.bookmarks, self.seen = pattern, {}, []
 
     def read(self):
-        self.follower = FileFollower(self.pattern, Wanted(frozenset({"n"})), self.bookmarks)
+        self.follower = FileFollower([self.pattern], Wanted(frozenset({"n"})), self.bookmarks)
         self.follower.poll(self._store)
         return self.seen
 
@@ -125,7 +124,7 @@ def test_a_bookmark_goes_a_month_after_its_file_and_not_before(tmp_path, monkeyp
     for seed, name in enumerate(("gone.csv", "stays.csv")):
         make_log(100, seed=seed).drop("id").write_csv(tmp_path / name)
     with kept(tmp_path / "state", config_for()) as running:
-        tail = Tail(running.daemon, "m", Source(file=tmp_path / "*.csv"))
+        tail = Tail(running.daemon, "m", "predictions", [tmp_path / "*.csv"])
         tail.poll()
         (tmp_path / "gone.csv").unlink()
         for days, left in ((29, 2), (31, 1), (99, 1)):
@@ -133,5 +132,21 @@ def test_a_bookmark_goes_a_month_after_its_file_and_not_before(tmp_path, monkeyp
                 monkeypatch.setattr(f"fairwatch.{module}.now", lambda days=days: now() + days * DAY)
             tail.poll()
             assert len(tail.follower.bookmarks) == left
-        Tail(running.daemon, "m", Source(file=tmp_path / "*s.csv")).poll()
+        Tail(running.daemon, "m", "predictions", [tmp_path / "*s.csv"]).poll()
         assert running.report()["rows"]["accepted"] == 200
+
+
+def test_neighbouring_and_overlapping_sources_read_each_row_once_across_a_restart(daemon, tmp_path):
+    def grow(rows):
+        for name in ("a", "b"):
+            with (tmp_path / f"{name}.jsonl").open("a") as file:
+                file.writelines(f'{{"score": 0.{row}, "group": "{name}"}}\n' for row in rows)
+
+    grow(range(10))
+    running = daemon(config_for(sources=[{"file": name} for name in ("a.jsonl", "b.jsonl", "*.jsonl")]))
+    running.report_with(accepted=20)
+    running.stop()
+    grow(range(10, 20))
+    running.start().report_with(accepted=40)
+    grow(range(20, 21))
+    running.report_with(accepted=42)

@@ -1,11 +1,13 @@
 """Feeds each model from its file sources."""
 
 import logging
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, get_args
 
+from fairwatch.common.errors import InputError
 from fairwatch.common.logs import log
 from fairwatch.common.times import DAY, HOUR, now
-from fairwatch.config.sources import Source
+from fairwatch.config.sources import Kind, Source
 from fairwatch.daemon.keeper import EngineFailure
 from fairwatch.daemon.submissions import Submission
 from fairwatch.daemon.worker import Overloaded, Unavailable
@@ -21,13 +23,14 @@ _BOOKMARK_LIFE = 30 * DAY
 
 
 class Tail:
-    def __init__(self, daemon: "Daemon", model: str, source: Source) -> None:
-        self.daemon, self.model, self.source = daemon, model, source
-        # Sources of one kind share their bookmarks, so that editing a glob reads nothing twice.
-        self._kind = f"bookmarks of {source.kind}"
+    """All of a model's file sources of one kind, so that globs which overlap or are edited read nothing twice."""
+
+    def __init__(self, daemon: "Daemon", model: str, kind: Kind, patterns: list[Path]) -> None:
+        self.daemon, self.model, self.kind = daemon, model, kind
+        self._kind = f"bookmarks of {kind}"
         self._bookmarks = Documents(daemon.database, model, self._kind)
         stored = daemon.worker.call(self._bookmarks.all).result()
-        self.follower = FileFollower(source.file, daemon.keepers[model].wanted, stored)
+        self.follower = FileFollower(patterns, daemon.keepers[model].wanted, stored)
         self._pruned = 0
 
     def poll(self) -> None:
@@ -35,7 +38,7 @@ class Tail:
         try:
             self.follower.poll(self._store)
             # No files at all may mean a volume that is not mounted.
-            if now() - self._pruned > HOUR and self.follower.matched and not self.follower.errors:
+            if now() - self._pruned > HOUR and any(self.follower.matched.values()) and not self.follower.errors:
                 self.daemon.worker.call(self._prune).result()
         except (Overloaded, Unavailable, EngineFailure):
             return
@@ -47,11 +50,15 @@ class Tail:
         if self.daemon.stopping:
             raise Unavailable("fairwatch is shutting down")
         bookmark = {(self._kind, chunk.key): chunk.bookmark}
-        rows = Submission(self.model, self.source.kind, chunk.batch, chunk.path.name, bookmark)
-        self.daemon.worker.submit(rows).result()
+        rows = Submission(self.model, self.kind, chunk.batch, chunk.path.name, bookmark)
+        try:
+            self.daemon.worker.submit(rows).result()
+        except EngineFailure as error:
+            # Reported against its file, which then holds up no other.
+            raise InputError(str(error)) from None
 
     def _prune(self) -> None:
-        """Each source renews the bookmarks of its own files. After a long stop, all get a turn before any expires."""
+        """Renews the bookmarks of the files that are there. After a long stop, nothing expires in the first turn."""
         with self.daemon.database.transaction():
             self._bookmarks.renew(self.follower.keys_in_use)
             if self._pruned:
@@ -63,10 +70,10 @@ class Tail:
 
 def start(daemon: "Daemon") -> list[Tail]:
     tails = [
-        Tail(daemon, name, source)
+        Tail(daemon, name, kind, patterns)
         for name, model in daemon.config.models.items()
-        for source in model.sources
-        if isinstance(source, Source)
+        for kind in get_args(Kind)
+        if (patterns := [source.file for source in model.sources if isinstance(source, Source) and source.kind == kind])
     ]
     for tail in tails:
         daemon.every(_POLL_SECONDS, tail.poll)

@@ -60,20 +60,14 @@ def collect(daemon: Daemon) -> Iterator[Metric]:
         "The event time that the model has reached.",
         (({"model": model}, report["as_of"] and parse_instant(report["as_of"]) / SECOND) for model, report in models),
     )
-    tails = [
-        ({"model": tail.model, "kind": tail.source.kind, "source": str(tail.source.file)}, tail.follower)
-        for tail in daemon.jobs.get("tailing", [])
-    ]
+    tails = [({"model": tail.model, "kind": tail.kind}, tail.follower) for tail in daemon.jobs.get("tailing", [])]
     yield family(
         "source_files",
         "Files that a source's glob matches.",
-        ((labels, follower.matched) for labels, follower in tails),
+        ((labels | {"source": str(glob)}, count) for labels, own in tails for glob, count in own.matched.items()),
     )
-    yield family(
-        "source_unreadable_files",
-        "Files that could not be read.",
-        ((labels, len(follower.errors)) for labels, follower in tails),
-    )
+    unreadable = ((labels, len(follower.errors)) for labels, follower in tails)
+    yield family("source_unreadable_files", "Files that could not be read.", unreadable)
     yield family("queued_bytes", "Rows waiting to be stored.", [({}, daemon.worker.queued_bytes)])
     yield family("errors_total", "Failures to store or to compute; see the log.", [({}, daemon.worker.errors)])
     yield from PROCESS_COLLECTOR.collect()

@@ -1,5 +1,5 @@
 # fairwatch in the model's own pod, tailing the log that the model server writes to a shared volume.
-# Each replica sees only its own traffic and labels, so prefer the chart for a model with several.
+# With several pods, add a `fleet` section that names a hub; see docs/fleet.md.
 # It needs the Secret "fairwatch", with the keys write-token, read-token and admin-token.
 apiVersion: v1
 kind: ConfigMap

@@ -30,7 +30,14 @@ class Waiver:
         }
 
     def covers(self, signal: Signal, time: int) -> bool:
-        own = self.attribute == signal.attribute and self.metric in (None, signal.metric)
+        mine, theirs = set(self.attribute.split("*")), set(signal.attribute.split("*"))
+        # Its intersections show the same harm, and would keep the page open.
+        through_a_cell = (
+            signal.severity == "page"
+            and mine < theirs
+            and self.metric in (None, "demographic_parity", "mean_prediction")
+        )
+        own = through_a_cell or (mine == theirs and self.metric in (None, signal.metric))
         return own and time < self.until and signal.rule != "groups_changed"
 
 

@@ -137,18 +137,18 @@ class Watch:
         self.last_page_end = int(ends[-1]) if any(not signal.on for signal in signals) else self.last_page_end
         return signals
 
-    def look_now(self, scope: Scope, clock: int) -> list[Signal]:
+    def look_now(self, scope: Scope, clock: int, hold: int) -> list[Signal]:
         """Warnings from the windows as they stand, open bucket included.
 
-        A batch job's rows all share a bucket, which nothing would close until the next run, so that closes now.
+        A batch job's rows all share a bucket, which nothing would close until the next run, so that closes now,
+        unless rows from `hold` on are known to be missing.
         """
         calendar, end = scope.calendar, scope.calendar.open_bucket_end(clock)
         before, during = scope.view.timeline.between(
             end - calendar.grain * np.array([2, 1]), end - calendar.grain * np.array([1, 0])
         )
-        is_batch = not (calendar.lag or before.any()) and self.support(scope.view, during[None])[0] >= _step_size(
-            scope.view
-        )
+        alone = not (calendar.lag or before.any()) and hold >= end - calendar.grain
+        is_batch = alone and self.support(scope.view, during[None])[0] >= _step_size(scope.view)
         signals = self._advance_to(scope, end) if is_batch and self.baseline.sums is not None else []
         signals += self._rules(scope).warnings(dict.fromkeys(calendar.windows, np.array([end])), live=True)
         return [replace(signal, time=clock) for signal in signals]

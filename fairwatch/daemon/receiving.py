@@ -63,9 +63,11 @@ def receive(keeper: Keeper, arrival: Arrival) -> dict[str, Any]:
         roster.member(name), heard=now(), waiting=shipment.waiting, stopped=shipment.stopping, refusal=None
     )
     entries: list[Storable] = []
+    # A sender may come back under another name, as a Spark driver does in a new pod.
+    held = max(own.cursors.get(shipment.run, -1) for own in (member, *roster.members.values()))
     try:
         _check_reading(shipment, keeper)
-        if cargo and shipment.first > member.cursors.get(shipment.run, -1):
+        if cargo and shipment.first > held:
             entries = list(_entries(arrival, cargo, keeper))
             member = member.having_shipped(shipment.run, shipment.last)
             if arrival.parcels:
@@ -85,7 +87,7 @@ def receive(keeper: Keeper, arrival: Arrival) -> dict[str, Any]:
     roster.show(name, member)
     count()
     return {
-        "cursor": member.cursors.get(shipment.run, -1),
+        "cursor": max(held, member.cursors.get(shipment.run, -1)),
         "edition": edition_of(keeper.monitor, fleet.whole_share),
         "heartbeat": min(fleet.silent_after / SECOND / 4, _HEARTBEAT_SECONDS),
     }

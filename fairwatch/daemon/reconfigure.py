@@ -132,7 +132,9 @@ def _carry_alerts(monitor: Monitor, held: dict[Any, Signal], raised: list[Signal
                     if key.startswith(("wealth", "paging")) and ("alerts" not in keys or key.split()[1] in paging)
                 }
                 if monitor.clock.now is not None:
-                    signals += watch.look_now(lane.scope(model, monitor.groups, watch.needs_labels), clock)
+                    signals += watch.look_now(
+                        lane.scope(model, monitor.groups, watch.needs_labels), clock, monitor.hold
+                    )
     ended = [replace(signal, on=False) for signal in held.values()]
     monitor.book.apply([replace(signal, time=clock) for signal in (*ended, *signals)], clock)
 

@@ -26,6 +26,8 @@ _EARLIEST = -70 * 365 * DAY
 # A spreadsheet's day numbers for the years 2000 to 2050, taken for seconds.
 _SPREADSHEET_DAYS = 36_526 * SECOND, 54_789 * SECOND
 _LONGEST_NAME = 200
+# Beyond this, sums of squares would overflow.
+_SQUARABLE = (-1e50, 1e50)
 
 
 @stored
@@ -106,11 +108,7 @@ class Decoder:
         if (column := sheet.get(names.decision)) is not None and not regression:
             self._decisions(sheet, column)
         if (column := sheet.get(names.score)) is not None:
-            scores, bad = numbers(column, sheet.mark)
-            values = scores.to_numpy()
-            if not regression and (outside := (values < 0) | (values > 1)).any():
-                mask = pl.Series(outside)
-                scores, bad = scores.set(mask, None), mask if bad is None else bad | mask
+            scores, bad = _within(*numbers(column, sheet.mark), _SQUARABLE if regression else (0, 1))
             sheet.columns[SCORE] = scores
             if bad is not None:
                 message = f"{names.score!r} is not {'a finite number' if regression else 'a number from 0 to 1'}"
@@ -149,7 +147,7 @@ class Decoder:
         if (column := sheet.get(name)) is None:
             return
         if self.model.task == "regression":
-            sheet.columns[LABEL], strays = numbers(column)
+            sheet.columns[LABEL], strays = _within(*numbers(column), _SQUARABLE)
             message = f"{name!r} is not a finite number"
         else:
             earlier = self.labels.learnt
@@ -227,3 +225,12 @@ def _typed(sheet: Sheet, name: str, column: pl.Series, kind: ColumnType, effect:
     sheet.flag(
         unreadable, "bad_number", f"{name!r} is not a finite number, or is ambiguous like 1,234; {effect}", False
     )
+
+
+def _within(
+    values: pl.Series, bad: pl.Series | None, bounds: tuple[float, float]
+) -> tuple[pl.Series, pl.Series | None]:
+    """Values outside the bounds become null, and join the bad ones."""
+    plain = values.to_numpy()
+    outside = pl.Series((plain < bounds[0]) | (plain > bounds[1]))
+    return (values.set(outside, None), outside if bad is None else bad | outside) if outside.any() else (values, bad)

@@ -27,7 +27,7 @@ from fairwatch.engine.summing import passes, read_records, summarise, version_sp
 from fairwatch.groups.base import Groups
 from fairwatch.groups.factory import groups_for
 from fairwatch.groups.vocabulary import Vocabulary
-from fairwatch.ledger.fields import KEY, LABEL, TIME, floats
+from fairwatch.ledger.fields import KEY, LABEL, SLIMMED, TIME, floats
 from fairwatch.ledger.keys import id_keys
 
 MAX_VERSIONS = 100
@@ -153,7 +153,12 @@ class Monitor:
             for lane in self.lanes
             for watch in lane.watches
         ]
-        signals = [signal for watch, scope in watching if windows for signal in watch.look_now(scope, self.clock.now)]
+        signals = [
+            signal
+            for watch, scope in watching
+            if windows
+            for signal in watch.look_now(scope, self.clock.now, self.hold)
+        ]
         if finished:
             # A log too sparse for its windows can still be over a limit as a whole.
             warned = {signal.source[:4] for signal in (*signals, *(alert.signal for alert in self.book.alerts))}
@@ -201,6 +206,8 @@ class Monitor:
             ledger.expire((self.clock.now or 0) - self.model.keeps("joins"))
             spent = {name for groups in self.groups.values() for name in groups.spent_fields}
             slim = {name: values for name, values in records.items() if name not in spent}
+            if spent:
+                slim[SLIMMED] = np.ones(length(records), np.int8)
             ledger.append(slim if has_id.all() else take(slim, has_id))
         self._accumulate(self.lanes, records)
 
@@ -221,7 +228,8 @@ class Monitor:
     def _rescore(self, groups: Groups) -> None:
         lanes = [lane for lane in self.lanes if groups.name in lane.view.evidence_of]
         for before in self.joins.predictions.scan():
-            before = take(before, before[TIME] >= groups.rescore_from)
+            lacks_proxies = column(before, SLIMMED, np.int8).astype(bool) & bool(groups.spent_fields)
+            before = take(before, (before[TIME] >= groups.rescore_from) & ~lacks_proxies)
             if length(before):
                 after = dict(before)
                 groups.rescore(after)

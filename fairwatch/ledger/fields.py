@@ -11,6 +11,7 @@ SCORE = "score"  # float64, NaN if none
 DECISION = "decision"  # int8
 LABEL = "label"  # float64, NaN if none
 VERSION = "version"  # int16 code, 0 if none
+SLIMMED = "slimmed"  # int8: 1 if the columns that only a warm-up needs were left out
 
 
 def floats(frame: pl.DataFrame, name: str | None) -> Array:

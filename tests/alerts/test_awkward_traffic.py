@@ -2,6 +2,9 @@ import numpy as np
 import polars as pl
 import pytest
 
+from fairwatch.alerts.book import Waiver
+from fairwatch.common.times import SECOND
+from fairwatch.engine.operations import Rebaseline, Waive
 from fairwatch.engine.report import model_report
 from tests.support.engine import feed, monitor_for
 from tests.support.logs import (
@@ -107,3 +110,28 @@ def test_a_sample_that_stops_before_the_model_changes_gives_no_gap():
     log = make_log(40_000, step(40_000, 20_000, 0.0, 0.4), separation=0.5)
     report = report_on(log.with_columns(known=pl.when(pl.col("id") < 20_000).then("known")), SAMPLED)
     assert "almost no rows with a known group" in gap_of(report)["reason"]
+
+
+def test_a_waiver_ends_a_page_that_an_intersection_shares():
+    monitor = monitor_for(OBSERVED | {"region": {"column": "region"}}, baseline=HOUR)
+    feed(monitor, make_log(30_000, step(30_000, 15_000, 0.0, 0.3)))
+    assert "group*region intersectional" in alerts_of(model_report(monitor), severity="page", ended=None)[0]["also"]
+    Waive(0, Waiver("group", None, 2 * START * SECOND, "known")).apply(monitor)
+    assert not [alert for alert in monitor.book.open if alert.signal.severity == "page"]
+
+
+def test_segments_found_anew_leave_older_rows_as_they_were():
+    log, monitor = make_log(40_000, 0.2), monitor_for(LATENT, baseline=HOUR)
+    split = log.with_columns(pl.col("x0") + 20 * (pl.col("id") % 2))
+    feed(feed(monitor, log[:20_000]), split[20_000:30_000])
+    Rebaseline(0, "new source").apply(monitor)
+    period = [np.array([(START + minutes * 60) * SECOND]) for minutes in (40, 90)]
+    before = monitor.lanes[0].view.timeline.between(*period)
+    feed(feed(monitor, split[6000:6001].with_columns(id=-1)), split[30_000:])
+    assert monitor.lanes[0].view.timeline.between(*period)[..., : before.shape[-1]] == pytest.approx(before)
+
+
+def test_a_regression_value_too_large_to_square_is_rejected():
+    log = make_log(500).with_columns(score=pl.when(pl.col("id") == 3).then(1e308).otherwise("score"))
+    report = report_on(log, task="regression")
+    assert (report["rows"]["rejected"], gap_of(report, "mean_prediction")["upper"] < 1) == (1, True)

@@ -35,5 +35,5 @@ $(BIN)/python:
 # NannyML needs older numpy and pandas, so it gets an environment of its own.
 .rigs/peers/.ready:
 	$(PYTHON) -m venv .rigs/peers
-	.rigs/peers/bin/pip install --quiet nannyml==0.13.1 statsmodels 'numpy<2' 'pandas<3' polars pyarrow
+	.rigs/peers/bin/pip install --quiet nannyml==0.13.1 statsmodels 'numpy<2' 'pandas<3' 'pyarrow<21' polars
 	touch $@

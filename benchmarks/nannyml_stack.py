@@ -1,6 +1,6 @@
 """The best stack that a user could assemble: polars parses, scikit-learn finds segments, NannyML gives their rates.
 
-Runs in the peers' own environment, on the log that is named, and prints its CPU seconds, imports left out.
+Runs in the peers' own environment, on the log that is named, and prints the CPU seconds of the better of two runs.
 """
 
 import sys
@@ -34,6 +34,9 @@ def rates_by_group(path):
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    began = time.process_time()
-    rates_by_group(sys.argv[1])
-    print(time.process_time() - began)
+    spent = []
+    for _ in range(2):
+        began = time.process_time()
+        rates_by_group(sys.argv[1])
+        spent.append(time.process_time() - began)
+    print(min(spent))

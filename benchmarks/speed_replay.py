@@ -40,8 +40,8 @@ def headline(folder, rows):
     yield "`report`, against bare parsing", f"{parsing / ours:.2f}", "0.5; the goal is 0.67"
     if PEERS.exists():
         command = [PEERS, "benchmarks/nannyml_stack.py", path]
-        runs = (subprocess.check_output(command, env=os.environ | _QUIET_PEERS) for _ in range(2))
-        yield "`report`, against polars, scikit-learn and NannyML", f"{min(map(float, runs)) / ours:.1f} x", "2 x"
+        theirs = float(subprocess.check_output(command, env=os.environ | _QUIET_PEERS))
+        yield "`report`, against polars, scikit-learn and NannyML", f"{theirs / ours:.1f} x", "2 x"
     (folder / "config.yaml").write_text(yaml.safe_dump({"models": {"m": make_model()}}))
     whole = command_cost("-m", "fairwatch", "report", "-c", folder / "config.yaml", path)[0]
     bare = command_cost("-c", f"import polars; polars.read_ndjson({str(path)!r})")[0]

@@ -42,7 +42,8 @@ def grain_of(model: Model) -> int:
 
 
 def buckets_per_pass(views: Sequence[View]) -> int:
-    widths = (int(np.prod(view.shape)) if view.known_cells or view.guessed_cells else _UNKNOWN_WIDTH for view in views)
+    used = [bool(view.known_cells or view.guessed_cells or len(view.timeline.starts)) for view in views]
+    widths = (int(np.prod(view.shape)) if own else _UNKNOWN_WIDTH for view, own in zip(views, used, strict=True))
     return max(PASS_SIZE // max(widths), 1)
 
 

@@ -26,8 +26,10 @@ from fairwatch.mixture.structure import has_structure
 _FEWEST_ROWS = 200
 _FEWEST_FOR_BASELINE = 1000
 # Where no groups were found, the search is repeated after this many rows.
-_RETRY_ROWS = 1_000_000
+_RETRY_ROWS = 200_000
 _SHARE_MISMATCH = 0.1
+# In nats a row: far below the sampling error of a fit on the warm-up rows.
+_TOLERANCE = 1e-4
 
 
 @stored
@@ -113,7 +115,9 @@ class LatentGroups(Groups):
         infer, raw = self.infer, self.proxies.raw(self.early)
         prior = SharePrior(np.array(infer.shares), infer.share_strength) if infer.share_strength else None
         groups = len(infer.shares) if infer.shares else infer.groups
-        settings = Settings(groups, criterion=infer.criterion, covariance=infer.covariance, prior=prior)
+        settings = Settings(
+            groups, criterion=infer.criterion, covariance=infer.covariance, prior=prior, tolerance=_TOLERANCE
+        )
         encoding = Encoding.fit(*raw, common_scale=infer.covariance == "spherical")
         rows = encoding.encode(*raw)
         fit = fit_mixture(rows, encoding, settings)
@@ -182,7 +186,9 @@ class LatentGroups(Groups):
         return notices
 
     def _warm_up_rows(self, times: Array) -> int:
-        """`warm_up`, or fewer where traffic is so thin that the baseline period ends first."""
+        """`warm_up`, or fewer where traffic is so thin that the baseline period ends first, if those show groups."""
+        if self.fitted_rows > _FEWEST_FOR_BASELINE and not self.segments:
+            return self.infer.warm_up
         later = np.flatnonzero(times[_FEWEST_FOR_BASELINE:] >= times[min(30, len(times) - 1)] + self.baseline_span)
         return min(self.infer.warm_up, _FEWEST_FOR_BASELINE + int(later[0]) + 1 if len(later) else NEVER)
 

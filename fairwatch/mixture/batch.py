@@ -70,7 +70,9 @@ def fit_mixture(rows: Rows, encoding: Encoding, settings: Settings) -> Fit:
             scouted.sort(key=lambda fit: fit.rank, reverse=True)
             if sum(fit.likelihood > scouted[0].likelihood - _SAME for fit in scouted if fit.rank[0]) >= _AGREEING:
                 break
-        finalists = (_climb(*judges, fit.mixture, tolerance, settings.max_steps) for fit in scouted[:_FINALISTS])
+        # A runner-up with the same likelihood is almost surely the same fit.
+        rivals = [fit for fit in scouted[1:_FINALISTS] if abs(fit.likelihood - scouted[0].likelihood) > _SAME]
+        finalists = (_climb(*judges, fit.mixture, tolerance, settings.max_steps) for fit in (scouted[0], *rivals))
         return _climb(*everyone, max(finalists, key=lambda fit: fit.rank).mixture, tolerance, settings.max_steps)
 
     if settings.groups:

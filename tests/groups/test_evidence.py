@@ -175,3 +175,9 @@ def test_harm_spread_over_all_segments_is_a_shift_warning():
     report = report_on(log, LATENT, baseline=HOUR_BASELINE)
     assert alerts_of(report, rule="shift", severity="warning")
     assert not alerts_of(report, severity="page")
+
+
+def test_faint_segments_are_still_found_when_thin_traffic_cuts_the_warm_up_short():
+    log = make_log(8000, per_minute=1, separation=1.15)
+    assert report_on(log[:1001], LATENT)["attributes"]["segment"]["reason"]
+    assert len(report_on(log, LATENT, baseline=HOUR_BASELINE)["attributes"]["segment"]["groups"]) == 2

@@ -104,7 +104,7 @@ def scrapes(folder, models):
             waits.append(1000 * (time.perf_counter() - began))
         done.set()
         sender.join()
-        figures = f"{np.quantile(waits, 0.99):.0f} ms at p99, {peak_megabytes(daemon.process.pid):.0f} MB"
+        figures = f"{np.median(waits):.0f} ms at the median, {np.quantile(waits, 0.99):.0f} at p99, {peak_megabytes(daemon.process.pid):.0f} MB"
         yield f"a scrape of {models} models under load", figures, "50 ms" if models == 50 else ""
 
 

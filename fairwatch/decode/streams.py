@@ -126,7 +126,10 @@ def _text(
     data = b""
     while True:
         asked = min(CHUNK_BYTES, MAX_LINE_BYTES + 1 - len(data))
-        more = stream.read(asked)
+        spare = asked >> 7
+        asked -= spare
+        # Ending on a line break saves copying the chunk again to cut it.
+        more = stream.read(asked) + stream.readline(spare)
         data += more if line_break == b"\n" else more.replace(line_break, b"\n")
         finished = len(more) < asked
         if end := len(data) if finished and not growing else rows.complete(data):

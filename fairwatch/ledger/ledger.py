@@ -13,7 +13,7 @@ from fairwatch.ledger.fields import KEY, TIME
 from fairwatch.ledger.runs import Run
 
 # Bounds the memory of a merge. Larger runs would make look-ups cheaper.
-_LARGEST_RUN = 1 << 20
+_LARGEST_RUN = 1 << 19
 _MERGE_WIDTH = 4
 
 

@@ -1,11 +1,13 @@
 """Runs the daemon behind its HTTP server until it is told to stop, and reloads its config on SIGHUP."""
 
 import asyncio
+import gc
 import logging
 import resource
 import signal
 import socket
 import ssl
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -32,6 +34,11 @@ def serve(load: Callable[[], Config]) -> None:
     # Every connection and every mapped ledger file holds a descriptor.
     with suppress(ValueError, OSError):
         resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
+    # A request waits this long for the worker each time that it needs the interpreter; the default is 5 ms.
+    sys.setswitchinterval(0.001)
+    # A full collection would otherwise walk every imported module, and stall requests meanwhile.
+    gc.freeze()
+    gc.set_threshold(20_000, 20, 50)
     uvloop.run(Service(load).run())
     log("stopped")
 

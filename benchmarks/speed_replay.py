@@ -5,13 +5,14 @@ import os
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import polars as pl
 import yaml
 
 import fairwatch
-from benchmarks.meter import cpu_seconds
+from benchmarks.meter import cpu_seconds, peak_megabytes
 from benchmarks.workload import make_model, make_rows
 
 PEERS = Path(".rigs/peers/bin/python")
@@ -26,10 +27,16 @@ def command_cost(*arguments):
     """CPU seconds, wall seconds and peak megabytes of a whole Python process."""
     began = time.perf_counter()
     process = subprocess.Popen([sys.executable, *map(str, arguments)], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
+    # The child's `ru_maxrss` would include this process's memory, from before it ran its own program.
+    peak = 0
+    while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
+        time.sleep(0.01)
+        with suppress(TypeError):  # it has just ended
+            peak = peak_megabytes(process.pid)
+    _, status, usage = ended
     process.returncode = os.waitstatus_to_exitcode(status)
     assert process.returncode == 0, arguments
-    return usage.ru_utime + usage.ru_stime, time.perf_counter() - began, usage.ru_maxrss / 1024
+    return usage.ru_utime + usage.ru_stime, time.perf_counter() - began, peak
 
 
 def headline(folder, rows):

@@ -104,7 +104,8 @@ def scrapes(folder, models):
             waits.append(1000 * (time.perf_counter() - began))
         done.set()
         sender.join()
-        figures = f"{np.median(waits):.0f} ms at the median, {np.quantile(waits, 0.99):.0f} at p99, {peak_megabytes(daemon.process.pid):.0f} MB"
+        (median, p99), memory = np.quantile(waits, [0.5, 0.99]), peak_megabytes(daemon.process.pid)
+        figures = f"{median:.0f} ms at the median, {p99:.0f} at p99, {memory:.0f} MB"
         yield f"a scrape of {models} models under load", figures, "50 ms" if models == 50 else ""
 
 

@@ -14,8 +14,8 @@ _SPANS = 6
 
 def sample_doubts(view: View) -> list[str]:
     layout = view.layout
-    sums = view.fitted(view.timeline.sums)[:, :, counted_channels(view.channel_set, labelled=False)].sum((1, 2))
-    total = sums.sum(0)
+    parts = _by_span(view, DAWN, NEVER).sum((1, 2))
+    total = parts.sum(0)
     known = total[layout.first[2]].sum()
     if known < 50:
         return []
@@ -27,8 +27,7 @@ def sample_doubts(view: View) -> list[str]:
         variance = total[np.diagonal(layout.second[0])] / total[ALL_ROWS] - guess**2
         if (np.abs(on_known - guess) > SURE * np.sqrt(np.maximum(variance, 0) / known) + 0.02).any():
             doubts.append("rows with a known group differ from the rest in their proxies")
-    _, parts = _by_span(view, DAWN, NEVER)
-    expected, found = _expected_and_found(view, parts.sum((1, 2)))
+    expected, found = _expected_and_found(view, parts)
     if (np.abs(found - expected) > SURE * np.sqrt(expected) + 0.3 * expected).any():
         doubts.append("some periods have far more known rows than others, so long windows lean on those periods")
     return doubts
@@ -39,10 +38,11 @@ def sample_lapsed(view: View, since: int, until: int) -> bool:
 
     The known rows then correct the guesses of a model that has changed, and the gap would be that of the other part.
     """
-    channels, parts = _by_span(view, since, until)
+    parts = _by_span(view, since, until)
     expected, found = _expected_and_found(view, parts.sum((1, 2)))
     bare = (found < 0.25 * expected) & (expected > 20)
-    if not bare.any() or len(channels) < 2:
+    # A regression has one channel, and no decisions to compare.
+    if not bare.any() or parts.shape[2] < 2:
         return False
     # [with or without known rows, channel, all rows and then each guessed group]
     columns = [ALL_ROWS, *view.layout.first[0]]
@@ -52,14 +52,14 @@ def sample_lapsed(view: View, since: int, until: int) -> bool:
     return bool((np.abs(rates[0] - rates[1]) > np.maximum(SURE * se, 0.01)).any())
 
 
-def _by_span(view: View, since: int, until: int) -> tuple[list[int], Array]:
-    """The channels that count rows, and their sums over a few stretches that have about equally many."""
+def _by_span(view: View, since: int, until: int) -> Array:
+    """Row counts over a few stretches that have about equally many: `[stretches, cells, channels, moments]`."""
     channels = counted_channels(view.channel_set, labelled=False)
     low, high = np.searchsorted(view.timeline.starts, [since, until])
     sums = view.fitted(view.timeline.sums[low:high])[:, :, channels]
     rows = sums[..., ALL_ROWS].sum((1, 2))
-    span = divide((np.cumsum(rows) - rows) * _SPANS, rows.sum()).astype(int)
-    return channels, np.array([sums[span == index].sum(0) for index in range(_SPANS)])
+    span = np.minimum(divide((np.cumsum(rows) - rows) * _SPANS, rows.sum()).astype(int), _SPANS - 1)
+    return np.array([sums[span == index].sum(0) for index in range(_SPANS)])
 
 
 def _expected_and_found(view: View, parts: Array) -> tuple[Array, Array]:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
-from benchmarks import speed_daemon, speed_peers, speed_replay
+from benchmarks import speed_daemon, speed_peers, speed_replay, speed_sidecar
 from benchmarks.markdown import print_table
 
 
@@ -16,6 +16,7 @@ def main():
     parser.add_argument("parts", nargs="*", help="default: all")
     parser.add_argument("--rows", type=int, default=2_000_000)
     parser.add_argument("--stored", type=int, default=20_000_000, help="predictions that late labels are joined to")
+    parser.add_argument("--seconds", type=float, default=70, help="of steady load; over 65 includes every periodic job")
     options = parser.parse_args()
     rows = options.rows
     threadpool_limits(1)
@@ -27,9 +28,10 @@ def main():
             "labels": speed_daemon.late_labels(folder, options.stored),
             "fits": speed_peers.fits(rows // 10),
             "intervals": speed_peers.intervals(rows // 20),
-            "scrape": speed_daemon.scrapes(folder, 50),
-            "crowd": speed_daemon.scrapes(folder, 100),
-            "sidecar": speed_daemon.sidecar(folder),
+            "scrape": speed_sidecar.scrapes(folder, 50, options.seconds),
+            "crowd": speed_sidecar.scrapes(folder, 100, options.seconds),
+            "sidecar": speed_sidecar.sidecar(folder, options.seconds),
+            "singles": speed_sidecar.single_rows(folder),
         }
         wanted = options.parts or [*targets, "breadth", "scaling"]
         print_table(["Path", "Measured", "Target"], chain(*(rows for part, rows in targets.items() if part in wanted)))

@@ -3,6 +3,7 @@
 import re
 import time
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 
 SECOND = 1_000_000
 MINUTE = 60 * SECOND
@@ -21,6 +22,7 @@ def now() -> int:
     return time.time_ns() // 1000
 
 
+@lru_cache(256)
 def parse_duration(text: str) -> int:
     """`90d`, `1h30m` or `0s` as microseconds."""
     if not re.fullmatch(f"(?:{_PART.pattern})+", text.strip()):

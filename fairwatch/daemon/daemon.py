@@ -16,9 +16,9 @@ from fairwatch.daemon import jobs
 from fairwatch.daemon.keeper import Keeper
 from fairwatch.daemon.replica import keeper_for
 from fairwatch.daemon.worker import Worker
-from fairwatch.store.checkpoints import FAILURES
 from fairwatch.store.database import Database
 from fairwatch.store.housekeeping import check_files, sweep
+from fairwatch.store.recovery import FAILURES
 
 
 class Daemon:
@@ -32,6 +32,8 @@ class Daemon:
         except BaseException:
             self.database.close()
             raise
+        for keeper in self.keepers.values():
+            keeper.publisher.models = len(self.keepers)
         self.worker = Worker(self.keepers)
         self.scheduler = BackgroundScheduler(
             timezone="UTC", job_defaults={"coalesce": True, "misfire_grace_time": None}

@@ -4,10 +4,12 @@ import logging
 import sqlite3
 import time
 from collections.abc import Callable, Sequence
+from copy import deepcopy
 from typing import Any
 
 import polars as pl
 
+from fairwatch.common import persist
 from fairwatch.common.errors import FairwatchError
 from fairwatch.common.logs import log
 from fairwatch.common.times import DAY, SECOND, now
@@ -19,14 +21,17 @@ from fairwatch.daemon.publisher import Publisher
 from fairwatch.daemon.reconfigure import monitor_for
 from fairwatch.daemon.submissions import Receipt, Submission
 from fairwatch.decode.columns import Wanted
+from fairwatch.decode.limits import MAX_BODY_ROWS
+from fairwatch.engine.backlog import Backlog
 from fairwatch.engine.summed import Summed
 from fairwatch.fleet.pace import Pace
 from fairwatch.fleet.roster import Roster
-from fairwatch.store.checkpoints import FAILURES, load_monitor, save_monitor
+from fairwatch.store.checkpoints import load_monitor, save_monitor
 from fairwatch.store.database import Database
 from fairwatch.store.documents import Documents
-from fairwatch.store.entries import Entry, Operation, RowsEntry, Settle, apply, learned_by, teach
+from fairwatch.store.entries import Entry, Operation, RowsEntry, Settle, apply
 from fairwatch.store.journal import Journal
+from fairwatch.store.recovery import FAILURES
 from fairwatch.store.retention import joins_size, trim_joins, trim_rows, trim_sample
 
 # These bound the journal that a restart has to replay.
@@ -55,8 +60,8 @@ class Keeper:
         self.last_arrival: dict[str, int] = self._facts.get("arrivals") or {}
         self.disk_bytes = {"rows": self.journal.total("size"), "joins": joins_size(self.monitor)}
         self._over_budget: int = self._facts.get("over budget") or 0
-        self._learned = learned_by(self.monitor.decoder)
-        self._publisher = Publisher(self.monitor)
+        self._learned, self._backlog = deepcopy(self.monitor.decoder.knowledge), Backlog()
+        self.publisher = Publisher(self.monitor)
         self._sound = True  # False while the monitor may be half updated
         self._unsaved_rows, self._unsaved_entries = 0, 1
         self._unsettled_since: float | None = time.monotonic() if self.last_arrival else None
@@ -68,7 +73,7 @@ class Keeper:
     @property
     def report(self) -> dict[str, Any]:
         """Replaced whole and never changed, so that other threads may read it."""
-        return self._publisher.report
+        return self.publisher.report
 
     @property
     def row_journal(self) -> Journal:
@@ -77,32 +82,35 @@ class Keeper:
 
     @property
     def is_current(self) -> bool:
-        return not self._publisher.stale and self._unsettled_since is None
+        return not self.publisher.stale and self._unsettled_since is None
 
     @property
     def has_unsaved(self) -> bool:
         return self._unsaved_entries > 0
 
     def ingest(self, submissions: Sequence[Submission]) -> list[Receipt]:
-        """Store the rows and then count them. If storing fails, the monitor is as it was."""
-        self.recover()
+        """Stores the rows, which are counted a little later. If storing fails, the monitor is as it was."""
+        self._recover()
+        if not self._may_wait(submissions[0].kind):
+            self.catch_up()
         self.database.require_room()
         try:
-            rows = Intake.of(submissions, self.wanted, self.monitor)
-            seq = self._commit(rows)
+            rows = Intake.of(submissions, self.wanted, self.monitor, self._backlog)
+            self._commit(rows)
         except FAILURES:
-            teach(self.monitor.decoder, self._learned)
+            self.monitor.decoder.know(self._learned)
             raise
+        self.monitor.tally.merge(rows.left_out)
+        self._backlog.add(rows.admitted or rows.frame)
         self._note_change(rows.frame.height)
-        self._publisher.log_new_problems(rows.left_out)
-        if self._applies(seq, lambda: rows.apply(self.monitor)):
-            return rows.receipts()
-        if len(submissions) == 1:
-            return rows.failed().receipts()
-        # The worker will offer them again one by one, so that only the sender at fault loses rows.
-        self.journal.withdraw(seq)
-        self._sound = False
-        raise EngineFailure("fairwatch failed on these rows")
+        self.publisher.log_new_problems(rows.left_out)
+        return rows.receipts()
+
+    def catch_up(self) -> None:
+        """Brings the monitor level with the journal. Call it before changing either."""
+        self._recover()
+        if self._backlog.rows:
+            self._try(lambda: self._backlog.count_in(self.monitor))
 
     def store(self, entries: Sequence[Storable], kinds: Sequence[Kind]) -> Callable[[], None]:
         """For rows of these kinds that were decoded elsewhere. Call within a transaction, and the result after it."""
@@ -110,7 +118,8 @@ class Keeper:
         if entries:
             self.database.require_room()
             self._facts.put("arrivals", arrivals)
-        seqs = [self.journal.append(*entry) for entry in entries]
+        for entry in entries:
+            self.journal.append(*entry)
 
         def change() -> None:
             for entry, frame, _ in entries:
@@ -119,15 +128,14 @@ class Keeper:
 
         def count() -> None:
             self.last_arrival = arrivals
-            if seqs:
-                self._applies(seqs[-1], change)
+            self._try(change)
 
         return count
 
     def operate(self, operation: Operation) -> None:
-        self.recover()
+        self.catch_up()
         operation.check(self.monitor)
-        if not self._perform(operation):
+        if self.journal.is_set_aside(self._perform(operation)):
             raise EngineFailure("fairwatch failed on this request, and changed nothing. This is a bug; see its log")
         log("operator change", model=self.monitor.name, change=self.monitor.changes[-1])
         self._note_change(0)
@@ -135,31 +143,35 @@ class Keeper:
 
     def attend(self) -> None:
         """The worker calls this often; it does whatever has come due."""
-        self.recover()
+        self._recover()
+        if self._backlog.is_full:
+            self.catch_up()
         moment = time.monotonic()
-        if self._unsettled_since is not None:
+        # Nobody would see the result before the next report.
+        if self._unsettled_since is not None and self.publisher.is_rested:
             paused = self._idle(*self.last_arrival) > _PAUSE_SECONDS * SECOND
             if paused or moment - self._unsettled_since > _LONGEST_UNSETTLED_SECONDS:
                 self._settle()
-        if self._publisher.is_due(self._idle("predictions")):
+        if self.publisher.is_due(self._idle("predictions")):
             self.publish()
         long = self._unsaved_rows >= _CHECKPOINT_ROWS or self._unsaved_entries >= _CHECKPOINT_ENTRIES
         if long and moment >= self._checkpoint_after:
             self.checkpoint()
 
     def refresh(self) -> None:
-        self.recover()
+        self._recover()
         if not self.is_current:
             self._settle()
             self.publish()
 
     def publish(self) -> None:
+        self.catch_up()
         notices = [_OVER_BUDGET] if now() - self._over_budget < DAY else []
-        self._publisher.publish(self.monitor, self._idle("predictions"), notices, self._amended)
+        self.publisher.publish(self.monitor, self._idle("predictions"), notices, self._amended)
 
     def checkpoint(self) -> None:
         """Saves the monitor, and lets go of what has outlived its retention."""
-        self.recover()
+        self.catch_up()
         self._checkpoint_after = time.monotonic() + _RETRY_SECONDS
         monitor, idle = self.monitor, self._idle("predictions")
         trim_sample(monitor, idle)
@@ -169,7 +181,7 @@ class Keeper:
             save_monitor(self.database, monitor)
             clock = max(self.last_arrival.values(), default=now()) if monitor.clock.now is None else monitor.clock.now
             if trim_rows(self.journal, monitor, clock, self._idle(*self.last_arrival)) or cut:
-                self._over_budget, self._publisher.stale = now(), True
+                self._over_budget, self.publisher.stale = now(), True
                 self._facts.put("over budget", self._over_budget)
             self.disk_bytes = {"rows": self.journal.total("size"), "joins": joins_size(monitor)}
         self._unsaved_rows = self._unsaved_entries = 0
@@ -196,51 +208,55 @@ class Keeper:
             return report
         return report | {"replicas": self.roster.describe(), "notices": [*self.roster.notices(), *report["notices"]]}
 
-    def _commit(self, rows: Intake, with_rows: bool = True) -> int:
-        learned, arrivals = learned_by(self.monitor.decoder), self.last_arrival
+    def _may_wait(self, kind: Kind) -> bool:
+        backlog, room = self._backlog, self.monitor.model.retention.waiting_labels - self.monitor.joins.waiting
+        # Near the limit, which labels fit depends on how many of the last ones joined.
+        return kind == backlog.kind and not backlog.is_full and (kind != "labels" or room > 2 * MAX_BODY_ROWS)
+
+    def _commit(self, rows: Intake, with_rows: bool = True) -> None:
+        knowledge, arrivals = self.monitor.decoder.knowledge, self.last_arrival
+        learned = None if knowledge == self._learned else persist.dumps(knowledge)
+        senders = rows.accepted if len(rows.accepted) > 1 else None
         if rows.frame.height:
             arrivals = arrivals | {rows.kind: rows.arrival}
         with self.database.transaction():
-            entry = RowsEntry(rows.kind, rows.left_out, None if learned == self._learned else learned)
-            seq = self.journal.append(entry, rows.frame if with_rows else None, rows.newest)
+            entry = RowsEntry(rows.kind, rows.left_out, learned, bool(self._backlog.rows), senders)
+            self.journal.append(entry, rows.frame if with_rows else None, rows.newest)
             self._facts.put("arrivals", arrivals)
             for submission in rows.gathered.submissions:
                 for (kind, key), body in submission.documents.items():
                     Documents(self.database, self.journal.model, kind).put(key, body)
-        self._learned, self.last_arrival = learned, arrivals
-        return seq
+        self._learned, self.last_arrival = deepcopy(knowledge) if learned else self._learned, arrivals
 
-    def _perform(self, act: Operation | Settle) -> bool:
+    def _perform(self, act: Operation | Settle) -> int:
         with self.database.transaction():
             seq = self.journal.append(act)
         self._unsaved_entries += 1
-        return self._applies(seq, lambda: act.apply(self.monitor))
+        self._try(lambda: act.apply(self.monitor))
+        return seq
 
-    def _applies(self, seq: int, change: Callable[[], None]) -> bool:
+    def _try(self, change: Callable[[], None]) -> None:
         """If the change fails, the store's copy of it gets a second try, on a monitor made anew."""
         try:
             change()
         except FAILURES as error:
             log("engine error", logging.ERROR, error, model=self.journal.model)
             self._sound = False
-            return seq not in self.recover()
-        return True
+            self._recover()
 
-    def recover(self) -> set[int]:
-        """Returns the entries that had to be set aside."""
-        set_aside: set[int] = set()
+    def _recover(self) -> None:
         if not self._sound:
-            self.monitor = load_monitor(self.database, self.journal.model, set_aside) or self.monitor
-            self._learned = learned_by(self.monitor.decoder)
-            self._sound = self._publisher.stale = True
-        return set_aside
+            self.monitor, self._backlog = load_monitor(self.database, self.journal.model) or self.monitor, Backlog()
+            self._learned = deepcopy(self.monitor.decoder.knowledge)
+            self._sound = self.publisher.stale = True
 
     def _idle(self, *kinds: str) -> int:
         last = max((self.last_arrival[kind] for kind in kinds if kind in self.last_arrival), default=now())
         return max(now() - last, 0)
 
     def _settle(self) -> None:
-        self._unsettled_since, self._publisher.stale = None, True
+        self.catch_up()
+        self._unsettled_since, self.publisher.stale = None, True
         try:
             self._perform(Settle())
         except (OSError, sqlite3.Error) as error:
@@ -248,6 +264,6 @@ class Keeper:
             log("cannot write the state", logging.ERROR, model=self.journal.model, cause=str(error))
 
     def _note_change(self, rows: int) -> None:
-        self._publisher.stale, self._unsettled_since = True, self._unsettled_since or time.monotonic()
+        self.publisher.stale, self._unsettled_since = True, self._unsettled_since or time.monotonic()
         self._unsaved_rows += rows
         self._unsaved_entries += 1

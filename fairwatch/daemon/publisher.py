@@ -11,9 +11,9 @@ from fairwatch.decode.tally import Tally
 from fairwatch.engine.monitor import Monitor
 from fairwatch.engine.report import model_report
 
-# Reports take at most about this part of the worker's time, within the two bounds.
+# The reports of all models take at most about this part of the worker's time, within the two bounds.
 _TIME_SHARE = 1 / 100
-_FASTEST_SECONDS, _SLOWEST_SECONDS = 0.5, 3.0
+_FASTEST_SECONDS, _SLOWEST_SECONDS = 0.5, 5.0
 Report = dict[str, Any]
 
 
@@ -21,14 +21,20 @@ class Publisher:
     def __init__(self, monitor: Monitor) -> None:
         self.report: Report = {}
         self.stale = True
+        self.models = 1  # that share the worker
+        self.then: Callable[[], object] = lambda: None  # runs after each report
         self._model, self._idle_step = monitor.name, monitor.clock.tolerance // 60
         self._next, self._idle_shown = 0.0, 0
         self._logged = {alert.number: alert.ended for alert in monitor.book.alerts}
         self._known_problems: set[str] = set()
 
+    @property
+    def is_rested(self) -> bool:
+        return time.monotonic() >= self._next
+
     def is_due(self, idle: int) -> bool:
         """Windows move on while nothing comes, so silence changes the report too."""
-        return time.monotonic() >= self._next and (self.stale or idle - self._idle_shown >= self._idle_step)
+        return self.is_rested and (self.stale or idle - self._idle_shown >= self._idle_step)
 
     def publish(self, monitor: Monitor, idle: int, notices: list[str], amended: Callable[[Report], Report]) -> None:
         began = time.thread_time()
@@ -36,7 +42,8 @@ class Publisher:
         recent = (change for change in monitor.changes[-1:] if change["time"] > format_instant(now() - DAY))
         report["notices"] = [*report["notices"], *notices, *(text for item in recent for text in item.get("notes", []))]
         self.report, self.stale, self._idle_shown = amended(report), False, idle
-        pause = min(max((time.thread_time() - began) / _TIME_SHARE, _FASTEST_SECONDS), _SLOWEST_SECONDS)
+        self.then()
+        pause = min(max((time.thread_time() - began) * self.models / _TIME_SHARE, _FASTEST_SECONDS), _SLOWEST_SECONDS)
         self._next = time.monotonic() + pause
         for alert in monitor.book.alerts:
             if self._logged.get(alert.number, False) != alert.ended:

@@ -56,7 +56,7 @@ class Arrival:
 
 def receive(keeper: Keeper, arrival: Arrival) -> dict[str, Any]:
     """On the worker thread. A shipment that overlaps what is held is not taken; the cursor tells where to go on."""
-    keeper.recover()
+    keeper.catch_up()
     shipment, roster, fleet = arrival.shipment, keeper.roster, keeper.fleet
     name, cargo = shipment.replica, shipment.cargo
     member = replace(
@@ -95,7 +95,7 @@ def receive(keeper: Keeper, arrival: Arrival) -> dict[str, Any]:
 
 def keep_pace(keeper: Keeper) -> None:
     """On the worker thread: lets the detectors go on, once a replica that they wait for has stopped or gone quiet."""
-    keeper.recover()
+    keeper.catch_up()
     if (entry := _hold(keeper, {}))[0] != Hold(keeper.monitor.hold):
         with keeper.database.transaction():
             count = keeper.store([entry], [])

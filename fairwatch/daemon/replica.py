@@ -13,10 +13,9 @@ from fairwatch.daemon.submissions import Receipt, Submission
 from fairwatch.daemon.worker import Overloaded
 from fairwatch.decode.tally import Tally
 from fairwatch.fleet.outbox import Outbox
-from fairwatch.store.checkpoints import FAILURES
 from fairwatch.store.database import Database
-from fairwatch.store.entries import teach
 from fairwatch.store.journal import Journal
+from fairwatch.store.recovery import FAILURES
 
 
 class ReplicaKeeper(Keeper):
@@ -35,13 +34,13 @@ class ReplicaKeeper(Keeper):
         return self.outbox.journal
 
     def ingest(self, submissions: Sequence[Submission]) -> list[Receipt]:
-        self.recover()
+        self.catch_up()
         self.database.require_room()
         if self.outbox.size >= self.fleet.outbox:
             raise Overloaded(f"the outbox is full (`fleet.outbox`): {self.trouble or 'the hub has yet to take it'}")
         before = self._learned, self.last_arrival
         try:
-            rows, counted = Intake.of(submissions, self.wanted, self.monitor), Tally()
+            rows, counted = Intake.of(submissions, self.wanted, self.monitor, self._backlog), Tally()
             counted.merge(rows.left_out)
             counted.add("forwarded" if rows.kind == "predictions" else "label_accepted", rows.frame.height)
             with self.database.transaction():
@@ -49,22 +48,22 @@ class ReplicaKeeper(Keeper):
                 self._commit(replace(rows, left_out=counted), with_rows=False)
         except FAILURES:
             self._learned, self.last_arrival = before
-            teach(self.monitor.decoder, self._learned)
+            self.monitor.decoder.know(self._learned)
             self.outbox.recount()
             raise
         self.monitor.tally.merge(counted)
-        self._publisher.log_new_problems(rows.left_out)
-        self._publisher.stale, self._unsaved_entries = True, self._unsaved_entries + 1
+        self.publisher.log_new_problems(rows.left_out)
+        self.publisher.stale, self._unsaved_entries = True, self._unsaved_entries + 1
         return rows.receipts()
 
     def release(self, until: int) -> None:
         """The hub holds the entries up to this one."""
         self.outbox.release(until)
-        self._publisher.stale = True
+        self.publisher.stale = True
 
     def note_trouble(self, trouble: str | None) -> None:
         """From any thread."""
-        self.trouble, self._publisher.stale = trouble, True
+        self.trouble, self.publisher.stale = trouble, True
 
     def checkpoint(self) -> None:
         super().checkpoint()

@@ -4,7 +4,6 @@ import io
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -34,9 +33,8 @@ class Submission:
     documents: dict[tuple[str, str], Any] = field(default_factory=dict)
     receipt: Future[Receipt] = field(default_factory=Future)
 
-    @cached_property
-    def size(self) -> int:
-        return len(self.content) if isinstance(self.content, bytes) else int(self.content.frame.estimated_size())
+    def __post_init__(self) -> None:
+        self.size = len(self.content) if isinstance(self.content, bytes) else int(self.content.frame.estimated_size())
 
     @property
     def is_small_json(self) -> bool:
@@ -85,29 +83,21 @@ class Gathered:
                 )
         return split
 
-    def receipts(self, accepted: Array, duplicate: Array, faults: list[list[Fault]]) -> list[Receipt]:
-        """From the lines of the rows that were accepted, and of those that were duplicates."""
-        counts = [np.bincount(self._owners(lines), minlength=len(faults)).tolist() for lines in (accepted, duplicate)]
-        return [
-            {
-                "accepted": taken,
-                "rejected": sum(len(fault.lines) for fault in own if fault.rejects),
-                "duplicate": repeated,
-                "problems": [
-                    {
-                        "reason": fault.reason,
-                        "rows": len(fault.lines),
-                        "first_line": int(fault.lines[0]),
-                        "message": fault.message,
-                    }
-                    for fault in own[:_SHOWN_PROBLEMS]
-                ],
-            }
-            for taken, repeated, own in zip(*counts, faults, strict=True)
-        ]
+    def counts(self, lines: Array) -> Array:
+        """How many of these lines each submission has."""
+        return np.bincount(self._owners(lines), minlength=len(self.submissions))
 
     def _owners(self, lines: Array) -> Array:
         return np.searchsorted(self.offsets, lines) - 1
+
+
+def receipt(accepted: int, duplicate: int, faults: list[Fault]) -> Receipt:
+    problems = [
+        {"reason": fault.reason, "rows": len(fault.lines), "first_line": int(fault.lines[0]), "message": fault.message}
+        for fault in faults[:_SHOWN_PROBLEMS]
+    ]
+    rejected = sum(len(fault.lines) for fault in faults if fault.rejects)
+    return {"accepted": accepted, "rejected": rejected, "duplicate": duplicate, "problems": problems}
 
 
 def _read(submission: Submission, wanted: Wanted) -> Iterator[Batch]:

@@ -13,15 +13,15 @@ from fairwatch.common.errors import FairwatchError, StateError
 from fairwatch.common.logs import log
 from fairwatch.daemon.keeper import EngineFailure, Keeper
 from fairwatch.daemon.submissions import Receipt, Submission
-from fairwatch.store.checkpoints import FAILURES
+from fairwatch.store.recovery import FAILURES
 
 MAX_QUEUED_BYTES = 128 << 20
 _GATHERED_BYTES = 4 << 20
 MAX_QUEUED_REQUESTS = 20_000
-_IDLE_SECONDS, _RETRY_SECONDS, _LOG_PAUSE_SECONDS = 0.1, 5.0, 5.0
-# A batch costs about the same for one row as for hundreds. So when senders overlap, the worker waits until their
-# requests stop coming. A lone sender never overlaps, and is served at once.
-_QUIET_SECONDS, _LONGEST_LINGER_SECONDS, _WORTH_A_BATCH_BYTES = 0.004, 0.1, 256 << 10
+_IDLE_SECONDS, _TURN_SECONDS, _RETRY_SECONDS, _LOG_PAUSE_SECONDS = 0.1, 0.05, 5.0, 5.0
+# A batch costs about the same for one row as for hundreds. So the worker waits for as many requests as were lately
+# under way at once, unless they stop coming. A lone sender is served at once.
+_QUIET_SECONDS, _LONGEST_LINGER_SECONDS, _WORTH_A_BATCH_BYTES = 0.016, 0.1, 256 << 10
 _STORE_FAILURES = (OSError, sqlite3.Error, StateError, MemoryError)
 Result = TypeVar("Result")
 _Call = tuple[Callable[[], Any], Future[Any]]
@@ -44,7 +44,7 @@ class Worker:
         self._calls: deque[_Call] = deque()
         self._wake = threading.Condition()
         self._stopping = False
-        self._unanswered, self._overlapping = 0, False
+        self._unanswered = self._senders = self._wanted = 0
         self._attend_after: dict[str, float] = {}
         self._logged: dict[type, float] = {}
         self._thread = threading.Thread(target=self._run, name="fairwatch-worker", daemon=True)
@@ -52,6 +52,11 @@ class Worker:
     @property
     def alive(self) -> bool:
         return self._thread.is_alive()
+
+    @property
+    def awaited(self) -> int:
+        """How many more requests the worker is waiting for, to store them together."""
+        return max(self._wanted - len(self._submissions), 0) if self.queued_bytes < _WORTH_A_BATCH_BYTES else 0
 
     def start(self) -> None:
         self._thread.start()
@@ -71,13 +76,14 @@ class Worker:
             full = self.queued_bytes + submission.size > MAX_QUEUED_BYTES or self._unanswered >= MAX_QUEUED_REQUESTS
             if full and self._unanswered:
                 raise Overloaded("rows are arriving faster than they can be stored; send these again shortly")
-            self._overlapping |= self._unanswered > 0
             self._unanswered += 1
+            self._senders = max(self._senders, self._unanswered)
             self.queued_bytes += submission.size
             # A sender that hangs up does not take its rows back.
             submission.receipt.set_running_or_notify_cancel()
             self._submissions.append(submission)
-            self._wake.notify()
+            if not self.awaited:
+                self._wake.notify()
         return submission.receipt
 
     def call(self, function: Callable[[], Result]) -> Future[Result]:
@@ -101,8 +107,7 @@ class Worker:
                     if self._stopping:
                         return
                     self._wake.wait(_IDLE_SECONDS)
-            self._linger()
-            with self._wake:
+                self._linger()
                 calls, self._calls = self._calls, deque()
                 gathered = self._gather()
             for submissions in gathered:
@@ -115,16 +120,21 @@ class Worker:
             self._attend()
 
     def _linger(self) -> None:
+        """Call with the lock held."""
         deadline, seen = time.monotonic() + _LONGEST_LINGER_SECONDS, 0
-        while self._overlapping and seen < len(self._submissions) and self.queued_bytes < _WORTH_A_BATCH_BYTES:
+        self._wanted = self._senders
+        while seen < len(self._submissions) and self.awaited and not self._calls and time.monotonic() < deadline:
             seen = len(self._submissions)
-            time.sleep(_QUIET_SECONDS)
-            if time.monotonic() > deadline:
-                break
+            self._wake.wait(_QUIET_SECONDS)
+        self._wanted = 0
 
     def _attend(self) -> None:
-        for name, keeper in list(self.keepers.items()):
-            moment = time.monotonic()
+        """The longest unattended come first, and waiting requests cut the round short."""
+        began = time.monotonic()
+        for name in sorted(self.keepers, key=lambda name: self._attend_after.get(name, 0)):
+            keeper, moment = self.keepers[name], time.monotonic()
+            if self._submissions and moment - began > _TURN_SECONDS:
+                return
             if moment >= self._attend_after.get(name, 0):
                 try:
                     keeper.attend()
@@ -145,7 +155,7 @@ class Worker:
                 latest[submission.model] = []
                 groups.append(latest[submission.model])
             latest[submission.model].append(submission)
-        self._overlapping = self._unanswered > 1
+        self._senders = self._unanswered
         return groups
 
     def _ingest(self, submissions: list[Submission]) -> None:

@@ -1,13 +1,15 @@
 """What decoding produces: rows, and what was wrong with some of them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 
 import numpy as np
 import polars as pl
 
 from fairwatch.common.arrays import Array
-from fairwatch.decode.values import as_text, text_of
+from fairwatch.decode.columns import NOTHING_WANTED, Wanted, loose
+from fairwatch.decode.values import as_text, column_of, text_of
 
 # A decoded frame has these columns beside the log's own. Any but LINE may be absent or hold nulls.
 ID = "@id"  # String
@@ -48,14 +50,20 @@ class Batch:
         return cls(stack([batch.frame for batch in batches]), [fault for batch in batches for fault in batch.faults])
 
     @classmethod
-    def of_objects(cls, objects: Sequence[Mapping[str, object]], lines: Sequence[int]) -> "Batch":
+    def of_objects(
+        cls, objects: Sequence[Mapping[str, object]], lines: Sequence[int], wanted: Wanted = NOTHING_WANTED
+    ) -> "Batch":
         """From flat JSON objects, whatever mix of types they hold."""
-        names = dict.fromkeys(name for row in objects for name in row)
-        return cls.of_text({text_of(name) or "": [text_of(row.get(name)) for row in objects] for name in names}, lines)
+        names = {text_of(key) or "": key for key in dict.fromkeys(chain.from_iterable(objects))}
+        columns = (
+            column_of(name, [row.get(key) for row in objects], loose(name) in wanted.verbatim)
+            for name, key in names.items()
+        )
+        return cls.of_columns(columns, lines)
 
     @classmethod
-    def of_text(cls, columns: Mapping[str, Sequence[str | None]], lines: Sequence[int]) -> "Batch":
-        series = [pl.Series(name, values, pl.String) for name, values in columns.items() if name and name != LINE]
+    def of_columns(cls, columns: Iterable[pl.Series], lines: Sequence[int]) -> "Batch":
+        series = [column for column in columns if column.name not in ("", LINE)]
         return cls(pl.DataFrame([*series, pl.Series(LINE, lines, pl.Int64)]))
 
     def with_faults(self, reason: str, message: str, lines: Sequence[int], rejects: bool = True) -> "Batch":
@@ -70,6 +78,9 @@ def stack(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
     """Frames end to end, though their columns and types may differ."""
     if len(frames) == 1:
         return frames[0]
+    layout = frames[0].columns, frames[0].dtypes
+    if all((frame.columns, frame.dtypes) == layout for frame in frames):
+        return pl.concat(frames)
     kinds: dict[str, set[object]] = {}
     for frame in frames:
         for name, kind in zip(frame.columns, frame.dtypes, strict=True):

@@ -15,6 +15,7 @@ def loose(name: str) -> str:
     return "_".join(name.casefold().split())
 
 
+@lru_cache(maxsize=8192)
 def literal(name: str) -> str:
     """A name that polars will not take for a pattern."""
     bare = name.strip()
@@ -34,6 +35,9 @@ class Wanted:
         texts = (model.columns.id, model.columns.version, *(name for name, kind in types.items() if kind == "text"))
         verbatim = [name for name in texts if name]
         return cls(frozenset({*model.columns.named.values(), *types}), frozenset(map(loose, verbatim)))
+
+
+NOTHING_WANTED = Wanted()
 
 
 def attribute_columns(model: Model) -> dict[str, ColumnType]:

@@ -1,6 +1,8 @@
 """From rows as read to rows that the engine can trust."""
 
+from copy import deepcopy
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -78,6 +80,14 @@ class Decoder:
         sheet = Sheet(raw, types)
         self._attributes(sheet, types)
         return sheet.finish()
+
+    @property
+    def knowledge(self) -> dict[str, Any]:
+        """What decides how later rows are read. It seldom changes after the first batches."""
+        return {name: getattr(self, name) for name in ("labels", "decisions", "features", "spellings")}
+
+    def know(self, knowledge: dict[str, Any]) -> None:
+        vars(self).update(deepcopy(knowledge))
 
     def start_anew(self) -> None:
         """The next rows are another log, whose columns may differ without that being a change."""

@@ -115,9 +115,9 @@ class Delimited:
                 rows.append(fields)
                 numbers.append(first_line + at)
             at += taken or 1
-        columns = {name: [row[place] or None for row in rows] for place, name in enumerate(self.names)}
+        columns = (pl.Series(name, [row[at] or None for row in rows], pl.String) for at, name in enumerate(self.names))
         return (
-            Batch.of_text(columns, numbers)
+            Batch.of_columns(columns, numbers)
             .with_faults("malformed", f"the row does not have the header's {len(self.names)} fields", ragged)
             .with_faults("not_utf8", "the row is not UTF-8 text; save the file as UTF-8", garbled)
         )

@@ -9,7 +9,7 @@ import polars as pl
 from fairwatch.common.errors import InputError
 from fairwatch.common.times import parse_instant
 from fairwatch.decode.numerals import numbers
-from fairwatch.decode.values import FEW_ROWS, as_text
+from fairwatch.decode.values import FEW_ROWS, as_text, distinct, mapped
 
 _USUAL = re.compile(r"\d{4}-\d\d-\d\d([T ])\d\d:\d\d:\d\d(\.\d{3}|\.\d{6}|\.\d{9})?(Z|\+00:00|)", re.ASCII)
 _ISO_FORMATS = [
@@ -47,13 +47,14 @@ def instants(column: pl.Series, stated_format: str | None) -> tuple[pl.Series, p
 
 
 def _from_text(text: pl.Series) -> pl.Series:
-    if len(text) <= FEW_ROWS // 4 and all(_USUAL.fullmatch(value or "") for value in text.to_list()):
+    first = distinct(text[:FEW_ROWS])
+    if len(text) <= FEW_ROWS and all(map(_USUAL.fullmatch, first)):
         with suppress(ValueError):
-            return pl.Series([parse_instant(value) for value in text.to_list()], dtype=pl.Int64)
+            return mapped(text, {value: parse_instant(value) for value in first}, pl.Int64)
     # A format without optional parts is parsed several times faster.
     if usual := _USUAL.fullmatch(text[0] or ""):
         fraction = f"%.{len(usual[2]) - 1}f" if usual[2] else ""
-        parsed = _parsed(text, f"%Y-%m-%d{usual[1]}%H:%M:%S{fraction}{usual[3]}")
+        parsed = _parsed(text, f"%Y-%m-%d{usual[1]}%H:%M:%S{fraction}{usual[3]}", repeats=len(first) < FEW_ROWS // 4)
     else:
         parsed = _from_epoch(text.cast(pl.Float64, strict=False))
     if parsed.null_count() == text.null_count():
@@ -80,8 +81,8 @@ def _from_text(text: pl.Series) -> pl.Series:
     return parsed if parsed.null_count() == text.null_count() else parsed.fill_null(_from_epoch(numbers(text)[0]))
 
 
-def _parsed(text: pl.Series, time_format: str) -> pl.Series:
-    return text.str.to_datetime(time_format, time_unit="us", strict=False, cache=False).to_physical()
+def _parsed(text: pl.Series, time_format: str, repeats: bool = False) -> pl.Series:
+    return text.str.to_datetime(time_format, time_unit="us", strict=False, cache=repeats).to_physical()
 
 
 def _from_epoch(column: pl.Series) -> pl.Series:

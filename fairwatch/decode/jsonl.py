@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain
 from typing import Any
@@ -14,7 +15,7 @@ import polars as pl
 from fairwatch.common.arrays import Array
 from fairwatch.decode.batch import LINE, Batch
 from fairwatch.decode.columnar import flattened
-from fairwatch.decode.columns import Wanted, literal, loose
+from fairwatch.decode.columns import NOTHING_WANTED, Wanted, literal, loose
 from fairwatch.decode.limits import MAX_CELLS, MAX_COLUMNS, MAX_NESTING
 from fairwatch.decode.values import FEW_ROWS
 
@@ -23,7 +24,6 @@ _PIECE_LINES = 1024
 # With digits as 0 and what may come before a number as a space, a long integer is one substring.
 _SHAPES = bytes.maketrans(b"123456789:,[-\t\n", b"0" * 9 + b" " * 6)
 _BLOCK_BYTES = 1 << 17
-_NOTHING_WANTED = Wanted()
 
 
 @dataclass
@@ -54,7 +54,7 @@ class JsonLines:
         """What polars could read, and the places of the other lines."""
         count = len(edges) - 1
         tree: dict[str, Any] = {}
-        for place in np.linspace(0, count - 1, _SAMPLED_LINES, dtype=int):
+        for place in np.linspace(0, count - 1, min(count // 64, _SAMPLED_LINES), dtype=int):
             self._grow(tree, _object(data[edges[place] : edges[place + 1]]) or {}, "", 0)
         names = [name for name, _ in _leaves(tree, "", 0)]
         if not 0 < len(names) <= min(MAX_COLUMNS, MAX_CELLS // count) or len(set(names)) < len(names):
@@ -76,8 +76,8 @@ class JsonLines:
         self, data: bytes, edges: Array, places: Array, first_line: int, most_columns: int = MAX_COLUMNS
     ) -> Batch:
         spans = zip((places + first_line).tolist(), edges[places].tolist(), edges[places + 1].tolist(), strict=True)
-        rows = {number: _object(line) for number, start, end in spans if (line := data[start:end].strip())}
-        return read_objects(list(rows.values()), list(rows), self.wanted, most_columns)
+        rows = {number: line for number, start, end in spans if (line := data[start:end].strip())}
+        return read_objects(_objects(list(rows.values())), list(rows), self.wanted, most_columns)
 
     def _grow(self, tree: dict[str, Any], row: dict[str, Any], prefix: str, depth: int) -> None:
         """Adds the row's keys to a tree of types. A key left out sends its rows to Python."""
@@ -99,7 +99,7 @@ class JsonLines:
 
 
 def read_objects(
-    rows: Sequence[Any], lines: Sequence[int], wanted: Wanted = _NOTHING_WANTED, most_columns: int = MAX_COLUMNS
+    rows: Sequence[Any], lines: Sequence[int], wanted: Wanted = NOTHING_WANTED, most_columns: int = MAX_COLUMNS
 ) -> Batch:
     """Parsed JSON values, of which each object is a row."""
     good = {line: _flat(row) for row, line in zip(rows, lines, strict=True) if isinstance(row, dict)}
@@ -111,7 +111,7 @@ def read_objects(
         trimmed = [line for line, row in good.items() if not kept.issuperset(row)]
         good = {line: {name: value for name, value in row.items() if name in kept} for line, row in good.items()}
     return (
-        Batch.of_objects(list(good.values()), list(good))
+        Batch.of_objects(list(good.values()), list(good), wanted)
         .with_faults("malformed", "the row is not a JSON object", bad)
         .with_faults(
             "too_many_columns", "the rows have too many different keys; rare ones are left out", trimmed, False
@@ -122,8 +122,7 @@ def read_objects(
 def parse_json(text: bytes) -> Any:
     """Raises ValueError. Takes NaN and Infinity, which Python's own `json.dumps` writes."""
     try:
-        # orjson rounds integers past 64 bits, which may be ids.
-        if b" " + b"0" * 19 not in text.translate(_SHAPES):
+        if not _has_long_integer(text):
             return orjson.loads(text)
     except orjson.JSONDecodeError:
         pass
@@ -146,27 +145,32 @@ def _parsed(data: bytes, schema: dict[str, Any], edges: Array, first_line: int) 
         places = np.flatnonzero([bool(line.strip()) for line in data.split(b"\n")])
         if frame.height != len(places):
             return None
-    whole = _wholly_read(data, edges, places, _filled(frame))
-    frame = flattened(frame).with_columns(pl.Series(LINE, places + first_line))
+    whole = _wholly_read(data, edges, places, frame)
+    frame = flattened(frame).hstack([pl.Series(LINE, places + first_line)])
     return Batch(frame if whole is None else frame.filter(whole))
 
 
-def _value_marks(data: bytes) -> Iterator[Array]:
-    """Which bytes end a key whose value is not null, a block at a time. Text that looks so only costs time."""
+def _key_marks(data: bytes, with_nulls: bool) -> Iterator[Array]:
+    """Which bytes end a key, a block at a time. Text that looks so only costs time."""
     text = np.frombuffer(data, np.uint8)
     for at in range(0, len(text) - 3, _BLOCK_BYTES):
         block = text[at : at + _BLOCK_BYTES + 3]
-        null = block == ord("n")
-        null = null[2:-1] | ((block[2:-1] == ord(" ")) & null[3:])
         # A quote, or any white space.
-        yield (block[:-3] <= ord('"')) & (block[1:-2] == ord(":")) & ~null
+        marks = (block[:-3] <= ord('"')) & (block[1:-2] == ord(":"))
+        if not with_nulls:
+            null = block == ord("n")
+            marks &= ~(null[2:-1] | ((block[2:-1] == ord(" ")) & null[3:]))
+        yield marks
 
 
-def _wholly_read(data: bytes, edges: Array, places: Array, filled: Array) -> Array | None:
+def _wholly_read(data: bytes, edges: Array, places: Array, frame: pl.DataFrame) -> Array | None:
     """Which of the lines at `places` have no more values than polars found. None if that is all of them."""
-    if sum(map(np.count_nonzero, _value_marks(data))) == filled.sum():
+    filled = _filled(frame)
+    # Where polars found no nulls, the quicker count will nearly always do.
+    with_nulls = not any(column.has_nulls() for column in frame.get_columns())
+    if sum(map(np.count_nonzero, _key_marks(data, with_nulls))) == filled.sum():
         return None
-    marks = np.flatnonzero(np.concatenate([np.zeros(0, bool), *_value_marks(data)]))
+    marks = np.flatnonzero(np.concatenate([np.zeros(0, bool), *_key_marks(data, with_nulls=False)]))
     whole: Array = np.diff(np.searchsorted(marks, edges))[places] == filled
     return whole
 
@@ -174,7 +178,7 @@ def _wholly_read(data: bytes, edges: Array, places: Array, filled: Array) -> Arr
 def _filled(frame: pl.DataFrame) -> Array:
     """How many values of each row are not null, at any depth."""
     counts, full = np.zeros(frame.height, int), 0
-    for column in frame:
+    for column in frame.get_columns():
         if column.has_nulls():
             counts += column.is_not_null().to_numpy()
         else:
@@ -182,6 +186,18 @@ def _filled(frame: pl.DataFrame) -> Array:
         if column.dtype == pl.Struct:
             counts += _filled(column.struct.unnest())
     return counts + full
+
+
+def _has_long_integer(text: bytes) -> bool:
+    """orjson rounds integers past 64 bits, which may be ids."""
+    return b" " + b"0" * 19 in text.translate(_SHAPES)
+
+
+def _objects(lines: list[bytes]) -> list[Any]:
+    if not _has_long_integer(b"".join(lines)):
+        with suppress(orjson.JSONDecodeError):
+            return list(map(orjson.loads, lines))
+    return list(map(_object, lines))
 
 
 def _object(line: bytes) -> dict[str, Any] | None:

@@ -3,20 +3,25 @@
 import json
 import re
 import unicodedata
+from collections.abc import Sequence
+from contextlib import suppress
 from decimal import Decimal
 from typing import Any
 
+import numpy as np
 import polars as pl
+
+from fairwatch.common.arrays import Array
 
 MISSING = frozenset({"", "nan", "null", "n/a", "#n/a", "<na>", "\\n"})
 # Missing where a number, time or label is expected, but real categories too often.
 MAYBE_MISSING = frozenset({"na", "none", "nat", "-", "?", "."})
-# Most polars calls cost 100 microseconds whatever the length, so up to here Python is quicker.
-FEW_ROWS = 64
+# Most polars calls cost 100 to 200 microseconds whatever the length, so up to here Python is quicker.
+FEW_ROWS = 128
 
 _WHOLE = re.compile(r"(-?\d+)(?:\.0+|,00?)")
 _BINARY = dict.fromkeys(["true", "t", "yes", "y"], "1") | dict.fromkeys(["false", "f", "no", "n"], "0")
-_UNTIDY_ID = r"(?i)^\s|\s$|\.0$|^(nan|null|none|n/a|<na>|\\n|)$"
+_UNTIDY_ID = re.compile(r"(?i)^\s|\s$|\.0$|^(nan|null|none|n/a|<na>|\\n|)$")
 
 
 def canonical(text: str) -> str | None:
@@ -55,6 +60,20 @@ def text_of(value: object) -> str | None:
     return None if value is None else str(value)
 
 
+def column_of(name: str, values: Sequence[Any], verbatim: bool = False) -> pl.Series:
+    """Python values of any mix of types: as numbers if that is exact for all of them, or else as text."""
+    kinds = set(map(type, values)) - {type(None)}
+    if kinds and kinds <= {int, float} and not verbatim:
+        with suppress(OverflowError):
+            numbers = np.array(values, np.float64)
+            if int not in kinds or not (np.abs(numbers) >= 2**53).any():
+                return pl.Series(name, numbers, nan_to_null=True)
+    if kinds == {str}:
+        with suppress(UnicodeEncodeError):
+            return pl.Series(name, values, pl.String)
+    return pl.Series(name, [text_of(value) for value in values], pl.String)
+
+
 def as_text(column: pl.Series) -> pl.Series:
     kind = column.dtype
     if kind == pl.String:
@@ -64,16 +83,21 @@ def as_text(column: pl.Series) -> pl.Series:
     return column.cast(pl.String)
 
 
+def filled(column: pl.Series) -> Array:
+    """Which values are not null."""
+    return column.is_not_null().to_numpy() if column.has_nulls() else np.ones(len(column), bool)
+
+
 def distinct(column: pl.Series) -> list[Any]:
     """In order of first appearance."""
-    few = len(column) <= 8 * FEW_ROWS
+    few = len(column) <= 4 * FEW_ROWS
     values = dict.fromkeys(column.to_list()) if few else column.unique(maintain_order=True).to_list()
     return [value for value in values if value is not None]
 
 
 def mapped(column: pl.Series, meaning: dict[Any, Any], kind: type[pl.DataType]) -> pl.Series:
     """Values that have no meaning become null."""
-    if len(column) <= 8 * FEW_ROWS or not meaning:
+    if len(column) <= 4 * FEW_ROWS or not meaning:
         return pl.Series(column.name, [meaning.get(value) for value in column.to_list()], kind)
     return column.replace_strict(list(meaning), pl.Series(list(meaning.values()), dtype=kind), default=None)
 
@@ -93,9 +117,9 @@ def ids(column: pl.Series) -> pl.Series:
         whole = column.cast(pl.Int128, strict=False)
         text = whole.cast(pl.String).zip_with((whole == column).fill_null(False), text)
     if len(text) <= FEW_ROWS:
-        tidy = not any(re.search(_UNTIDY_ID, value) for value in distinct(text))
+        tidy = not any(map(_UNTIDY_ID.search, distinct(text)))
     else:
-        tidy = not text.str.contains(_UNTIDY_ID).any()
+        tidy = not text.str.contains(_UNTIDY_ID.pattern).any()
     if tidy:
         return text
     text = text.str.strip_chars().str.replace(r"^(-?\d+)\.0$", "$1")

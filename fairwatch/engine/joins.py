@@ -8,11 +8,15 @@ import polars as pl
 from fairwatch.common.arrays import Array
 from fairwatch.common.persist import stored
 from fairwatch.common.records import Records, column, concat, length, take
+from fairwatch.common.times import DAWN
 from fairwatch.decode import batch
+from fairwatch.decode.values import filled
 from fairwatch.ledger.fields import KEY, LABEL, TIME
 from fairwatch.ledger.keys import id_keys, scrambled
 from fairwatch.ledger.ledger import Ledger
 from fairwatch.ledger.runs import Run
+
+HAS_ID = "has id"
 
 
 @dataclass
@@ -42,23 +46,31 @@ class Joins:
     def runs(self) -> list[Run]:
         return [*self.predictions.runs, *self.early.runs]
 
-    def admit(self, frame: pl.DataFrame) -> Admitted:
-        """Changes nothing, so the rows can be stored before the engine takes them."""
+    def admit(self, frame: pl.DataFrame, queued: Records | None = None) -> Admitted:
+        """Changes nothing, so the rows can be stored before the engine takes them.
+
+        `queued` has the KEY, TIME and HAS_ID of rows that were admitted, and that the engine has yet to take.
+        """
         logged = frame[batch.TIME] if batch.TIME in frame else frame[batch.ARRIVAL].clear(frame.height)
         times = (logged.fill_null(frame[batch.ARRIVAL]) if logged.has_nulls() else logged).to_numpy()
-        has_id = frame[batch.ID].is_not_null().to_numpy() if batch.ID in frame else np.zeros(frame.height, bool)
+        has_id = filled(frame[batch.ID]) if batch.ID in frame else np.zeros(frame.height, bool)
         keys = id_keys(frame[batch.ID]) if batch.ID in frame else np.zeros(frame.height, np.uint64)
         if not has_id.all():
-            keys[~has_id] = scrambled(self.rows_without_id + np.arange(1, np.count_nonzero(~has_id) + 1))
-        timed = logged.is_not_null().to_numpy()
-        duplicate = repeats(keys ^ scrambled(times * timed)) | (self.known(keys, times, timed | ~has_id) & has_id)
+            earlier = self.rows_without_id + (np.count_nonzero(~queued[HAS_ID]) if queued else 0)
+            keys[~has_id] = scrambled(earlier + np.arange(1, np.count_nonzero(~has_id) + 1))
+        timed = filled(logged)
+        known = self.known(keys, times, timed | ~has_id)
+        if queued:
+            known |= _among(queued, keys, times, timed | ~has_id)
+        duplicate = repeats(keys ^ scrambled(times * timed)) | (known & has_id)
         rows = Admitted(frame, keys, times, has_id, frame[batch.LINE].to_numpy()[duplicate])
         return rows.only(~duplicate) if len(rows.duplicate_lines) else rows
 
     def known(self, keys: Array, times: Array, timed: Array) -> Array:
         """Which predictions are held already. With no time to tell them apart, a known id is enough."""
         known, untimed = self.predictions.holds(keys, times), np.flatnonzero(~timed)
-        known[untimed[self.predictions.latest(keys[untimed])[0]]] = True
+        if len(untimed):
+            known[untimed[self.predictions.latest(keys[untimed])[0]]] = True
         return known
 
     def claim_early(self, records: Records) -> Records:
@@ -128,6 +140,17 @@ class Joins:
 
     def count_waiting(self) -> None:
         self.waiting = sum(int(says_something(records).sum()) for records in self.early.scan())
+
+
+def _among(queued: Records, keys: Array, times: Array, timed: Array) -> Array:
+    near = np.flatnonzero(queued[TIME] >= (times.min() if timed.all() else DAWN))
+    ordered, held = np.sort(keys), queued[KEY][near]
+    near = near[ordered.take(np.searchsorted(ordered, held), mode="clip") == held]
+    if not len(near):
+        return np.zeros(len(keys), bool)
+    alike = Joins()
+    alike.predictions.append(take(queued, near))
+    return alike.known(keys, times, timed)
 
 
 def repeats(keys: Array) -> Array:

@@ -114,6 +114,7 @@ class Monitor:
         """Take labels, true attributes or probabilities by id, before or after their predictions."""
         if not frame.height:
             return
+        self.tally.add("label_accepted", frame.height)
         frame = latest_per_id(frame)
         updates = {
             KEY: id_keys(frame[batch.ID]),
@@ -122,7 +123,6 @@ class Monitor:
         }
         for groups in self.groups.values():
             updates |= groups.read_truth(frame)
-        self.tally.add("label_accepted", frame.height)
         self.joins.expire_early(int(updates[TIME].max()) - self.model.keeps("joins"))
         before, after = self.joins.join(updates)
         if not length(after):

@@ -89,10 +89,10 @@ class _Reader:
         model, by_metric = self.scope.model, {}
         for rate in (rate for rate in RATES[self.view.channel_set] if rate.needs_labels == needs_labels):
             measured = Measurement(self.periods, rate, self.pairs, model.min_support, model.favourable == "positive")
-            by_metric[rate.metric] = [measured.gap(period) for period in range(len(self.periods))]
+            by_metric[rate.metric] = measured.gaps
             into.gaps += self._entries(by_metric[rate.metric], rate)
             if rate.metric == "demographic_parity":
-                into.gaps += self._entries([measured.ratio(period) for period in range(len(self.periods))], rate)
+                into.gaps += self._entries(measured.ratios, rate)
             if rate.metric == "fpr":
                 into.gaps += self._entries(list(map(equalized_odds, by_metric["tpr"], by_metric["fpr"])), rate)
             if not (rate.stratified or rate.estimated):

@@ -1,11 +1,13 @@
 """What routes need from a request."""
 
 import asyncio
-from typing import Any
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import Any, TypeVar
 
 import orjson
 from starlette.exceptions import HTTPException
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse
 
 from fairwatch.daemon.daemon import Daemon
@@ -17,6 +19,9 @@ MAX_BODY_BYTES = 64 << 20
 _BODY_SECONDS = 120
 # Stalled uploads must not shut out small requests.
 _ALWAYS_READ_BYTES = 32 << 10
+# A body this small holds no memory to speak of, and a deadline and accounting would add much to its request's cost.
+_SMALL_BYTES = 16 << 10
+Result = TypeVar("Result")
 
 
 class Json(JSONResponse):
@@ -36,10 +41,17 @@ def keeper_of(request: Request) -> Keeper:
     return keepers[name]
 
 
+def stated_length(request: Request) -> int:
+    return int(dict(request.scope["headers"]).get(b"content-length", 0))
+
+
 async def body_of(request: Request) -> bytes:
     """Bodies being read share the queue's memory limit, and each has a deadline, so that none holds its share long."""
+    stated = stated_length(request)
+    if 0 < stated <= _SMALL_BYTES:
+        return await _small_body(request)
+    _refuse_past_limit(stated)
     state, worker = request.app.state, daemon_of(request).worker
-    _refuse_past_limit(int(request.headers.get("content-length", 0)))
     parts, size = [], 0
     try:
         async with asyncio.timeout(_BODY_SECONDS):
@@ -55,6 +67,26 @@ async def body_of(request: Request) -> bytes:
     finally:
         state.bytes_being_read -= size
     return b"".join(parts)
+
+
+async def outcome(future: Future[Result]) -> Result:
+    """Of work on another thread. It is cheaper than `asyncio.wrap_future`, and a hang-up cancels nothing."""
+    done, loop = asyncio.Event(), asyncio.get_running_loop()
+    future.add_done_callback(lambda _: loop.call_soon_threadsafe(done.set))
+    await done.wait()
+    return future.result()
+
+
+async def on_worker(request: Request, function: Callable[[], Result]) -> Result:
+    return await outcome(daemon_of(request).worker.call(function))
+
+
+async def _small_body(request: Request) -> bytes:
+    message = await request.receive()
+    if message["type"] == "http.disconnect":
+        raise ClientDisconnect
+    body: bytes = message["body"]
+    return body + await request.body() if message["more_body"] else body
 
 
 def _refuse_past_limit(size: int) -> None:

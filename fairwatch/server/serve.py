@@ -21,7 +21,7 @@ from fairwatch.config.access import Tls
 from fairwatch.config.root import Config, split_address
 from fairwatch.daemon.daemon import Daemon
 from fairwatch.server.access import Guard
-from fairwatch.server.app import create_app
+from fairwatch.server.app import App
 from fairwatch.server.gate import Gate
 
 _DRAIN_SECONDS = 15
@@ -54,7 +54,7 @@ class Service:
         guard = Guard.of(config)
         self._tls = _with_certificate(ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER), config.tls) if config.tls else None
         self.daemon = Daemon(config)
-        self._app = create_app(self.daemon)
+        self._app = App(self.daemon)
         self._gate = Gate(self._app, guard)
         settings = uvicorn.Config(
             self._gate,
@@ -136,7 +136,8 @@ class Service:
         except Exception:
             daemon.stop()
             raise
-        self.daemon = self._app.state.daemon = daemon
+        self.daemon = daemon
+        self._app.serve(daemon)
 
 
 def _with_certificate(context: ssl.SSLContext, tls: Tls) -> ssl.SSLContext:

@@ -1,14 +1,15 @@
 """What the journal holds. Applying a model's entries in order, to its checkpoint, gives its monitor."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Protocol
 
 import polars as pl
 
-from fairwatch.common.persist import dumps, loads, stored
+from fairwatch.common.arrays import Array
+from fairwatch.common.persist import loads, stored
 from fairwatch.config.sources import Kind
-from fairwatch.decode.decoder import Decoder
 from fairwatch.decode.tally import Tally
+from fairwatch.engine.backlog import Backlog
 from fairwatch.engine.monitor import Monitor
 from fairwatch.engine.summed import Hold, Reached, Summed
 
@@ -21,6 +22,8 @@ class RowsEntry:
     kind: Kind
     tally: Tally
     learned: bytes | None = None  # what the decoder knew after these rows, if they taught it anything
+    continues: bool = False  # whether they are counted together with the rows of the entry before
+    senders: Array | None = None  # how many of them each request brought, if there were several
 
 
 @stored
@@ -41,23 +44,18 @@ class Operation(Protocol):
 Entry = RowsEntry | Settle | Summed | Reached | Hold | Operation
 
 
-def learned_by(decoder: Decoder) -> bytes:
-    names = (item.name for item in fields(decoder) if item.init and item.name != "model")
-    return dumps({name: getattr(decoder, name) for name in names})
-
-
-def teach(decoder: Decoder, learned: bytes) -> None:
-    vars(decoder).update(loads(learned))
+def receive(entry: RowsEntry, frame: pl.DataFrame | None, monitor: Monitor, backlog: Backlog) -> None:
+    """Does to the monitor what reading the rows did, and leaves them in the backlog."""
+    monitor.tally.merge(entry.tally)
+    if entry.learned:
+        monitor.decoder.know(loads(entry.learned))
+    if frame is not None:
+        backlog.add(monitor.joins.admit(frame, backlog.ids) if entry.kind == "predictions" else frame)
 
 
 def apply(entry: Entry, frame: pl.DataFrame | None, monitor: Monitor) -> None:
-    if not isinstance(entry, RowsEntry):
+    if isinstance(entry, RowsEntry):
+        receive(entry, frame, monitor, backlog := Backlog())
+        backlog.count_in(monitor)
+    else:
         entry.apply(monitor)
-        return
-    monitor.tally.merge(entry.tally)
-    if entry.learned:
-        teach(monitor.decoder, entry.learned)
-    if frame is not None and entry.kind == "predictions":
-        monitor.add_predictions(monitor.joins.admit(frame))
-    elif frame is not None:
-        monitor.add_updates(frame)

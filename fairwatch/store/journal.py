@@ -3,7 +3,7 @@
 import zlib
 from collections.abc import Iterator
 from itertools import groupby
-from typing import Any, get_args
+from typing import Any, NamedTuple, get_args
 
 import polars as pl
 
@@ -23,6 +23,12 @@ _OWN_FILE_ROWS = 5000
 _SEGMENT_BYTES = 1 << 20
 _FRAME = "file, checksum, rows"
 _ROWS = "height = ?, size = ?, file = ?, checksum = ?, rows = ?"
+
+
+class Stored(NamedTuple):
+    seq: int
+    entry: Entry
+    frame: pl.DataFrame | None
 
 
 class Journal:
@@ -47,9 +53,9 @@ class Journal:
         )
         return cursor.lastrowid or 0
 
-    def after(self, seq: int) -> Iterator[tuple[int, Entry, pl.DataFrame | None]]:
+    def after(self, seq: int) -> Iterator[Stored]:
         for own, kind, entry, *frame in self._select(f"seq, kind, entry, {_FRAME}", "seq > ?", seq):
-            yield own, persist.loads(entry), None if kind == "set aside" else self._read(*frame)
+            yield Stored(own, persist.loads(entry), None if kind == "set aside" else self._read(*frame))
 
     def frames(self, kind: Kind | None = None) -> Iterator[tuple[Kind, pl.DataFrame]]:
         """The decoded rows that have not expired, oldest first."""
@@ -64,11 +70,17 @@ class Journal:
         query = "UPDATE journal SET kind = 'set aside', entry = ? WHERE seq = ?"
         self.database.sql.execute(query, (persist.dumps(instead), seq))
 
+    def is_set_aside(self, seq: int) -> bool:
+        return bool(next(self._select("kind = 'set aside'", "seq = ?", seq))[0])
+
     def withdraw(self, seq: int) -> None:
         self.database.sql.execute("DELETE FROM journal WHERE seq = ?", (seq,))
 
     def withdraw_until(self, seq: int) -> None:
         self.database.sql.execute("DELETE FROM journal WHERE model = ? AND seq <= ?", (self.model, seq))
+
+    def newest_of(self, seq: int) -> int:
+        return int(next(self._select("newest", "seq = ?", seq))[0])
 
     def size_of(self, seq: int) -> int:
         return int(next(self._select("size", "seq = ?", seq))[0])
@@ -150,16 +162,19 @@ class Journal:
         """The height, size, file, checksum and rows columns."""
         if frame is None or not frame.height:
             return 0, 0, None, None, None
-        data = frame.write_ipc(None, compression="lz4" if frame.height > 200 else "uncompressed").getvalue()
         if own_file or frame.height >= _OWN_FILE_ROWS:
+            data = frame.write_ipc(None, compression="lz4").getvalue()
             return frame.height, len(data), write_new(self.database.files, ".arrow", [data]), None, None
+        # For a few rows, Arrow's stream format is written in a tenth of the time.
+        data = frame.write_ipc_stream(None, compression="lz4" if frame.height > 200 else "uncompressed").getvalue()
         return frame.height, len(data), None, zlib.crc32(data), data
 
     def _read(self, file: str | None, checksum: int | None, rows: bytes | None) -> pl.DataFrame | None:
         if rows is not None and zlib.crc32(rows) != checksum:
             raise StateError("rows in the journal do not match their checksum")
-        data = read_checked(self.database.files / file) if file else rows
-        return None if data is None else pl.read_ipc(data)
+        if file:
+            return pl.read_ipc(read_checked(self.database.files / file))
+        return None if rows is None else pl.read_ipc_stream(rows)
 
 
 def _without(frame: pl.DataFrame, unwanted: pl.Series) -> pl.DataFrame:

@@ -39,9 +39,9 @@ def test_an_engine_failure_costs_only_the_request_at_fault_and_does_not_recur(tm
     log = make_log(900)
     with kept(tmp_path, config_for(), crash=True) as running:
         running.post(log[600:])
-        receipts = [future.result() for future in together(running, [log[:100], log[100:600]])]
-        assert [(item["accepted"], item["rejected"]) for item in receipts] == [(0, 100), (500, 0)]
-        assert receipts[0]["problems"][0]["reason"] == "internal_error"
+        for future in together(running, [log[100:300], log[:100], log[300:600]]):
+            future.result()
+        assert [(item["reason"], item["rows"]) for item in running.report()["problems"]] == [("internal_error", 100)]
     with kept(tmp_path, config_for()) as running:
         assert running.report()["rows"].items() >= {"accepted": 800, "rejected": 100}.items()
         assert gap_values(running.report()) == pytest.approx(gap_values(report_on(log[100:])))

@@ -102,7 +102,7 @@ def test_a_growing_file_gives_each_row_once(text):
             assert not batch.faults
             ids += batch.frame["id"].to_list() if batch.frame.height else []
             position = after
-    assert ids == ["1", "2", "3"]
+    assert list(map(int, ids)) == [1, 2, 3]
 
 
 @pytest.mark.parametrize(("length", "found"), [(1000, {}), (1001, {"line_too_long": [2]})])

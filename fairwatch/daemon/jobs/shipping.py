@@ -11,7 +11,7 @@ from fairwatch.common.logs import log
 from fairwatch.common.times import SECOND, now
 from fairwatch.daemon.replica import ReplicaKeeper
 from fairwatch.fleet.link import Link, StaleReference
-from fairwatch.store.checkpoints import FAILURES
+from fairwatch.store.recovery import FAILURES
 
 if TYPE_CHECKING:
     from fairwatch.daemon.daemon import Daemon

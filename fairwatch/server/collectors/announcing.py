@@ -2,15 +2,13 @@
 
 from collections.abc import Iterator
 
-from prometheus_client.core import Metric
-
 from fairwatch.daemon.daemon import Daemon
 from fairwatch.daemon.jobs.announcing import Announcing
 from fairwatch.delivery.announcements import model_url, runbook_url
-from fairwatch.server.series import family
+from fairwatch.server.series import Family, family
 
 
-def collect(daemon: Daemon) -> Iterator[Metric]:
+def collect(daemon: Daemon) -> Iterator[Family]:
     config = daemon.config
     job: Announcing = daemon.jobs.get("announcing") or Announcing({}, [])
     yield family(

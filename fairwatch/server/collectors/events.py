@@ -2,14 +2,12 @@
 
 from collections.abc import Iterator
 
-from prometheus_client.core import Metric
-
 from fairwatch.common.times import SECOND
 from fairwatch.daemon.daemon import Daemon
-from fairwatch.server.series import family
+from fairwatch.server.series import Family, family
 
 
-def collect(daemon: Daemon) -> Iterator[Metric]:
+def collect(daemon: Daemon) -> Iterator[Family]:
     inboxes = daemon.jobs.get("events", {})
     drops = [
         ({"model": model, "source": drop.source, "reason": drop.reason}, drop)

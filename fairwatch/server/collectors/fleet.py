@@ -2,14 +2,12 @@
 
 from collections.abc import Iterator
 
-from prometheus_client.core import Metric
-
 from fairwatch.common.times import SECOND
 from fairwatch.daemon.daemon import Daemon
-from fairwatch.server.series import family
+from fairwatch.server.series import Family, family
 
 
-def collect(daemon: Daemon) -> Iterator[Metric]:
+def collect(daemon: Daemon) -> Iterator[Family]:
     yield family(
         "replica_up",
         "0 if a replica is silent or refused. One that stopped cleanly has no series.",

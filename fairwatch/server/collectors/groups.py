@@ -2,10 +2,7 @@
 
 from collections.abc import Iterator
 
-from prometheus_client.core import Metric
-
-from fairwatch.daemon.daemon import Daemon
-from fairwatch.server.series import family, reports
+from fairwatch.server.series import Family, Report, family
 
 _HEALTH = {
     "groups": "How many segments the mixture has.",
@@ -24,12 +21,8 @@ _HEALTH = {
 }
 
 
-def collect(daemon: Daemon) -> Iterator[Metric]:
-    attributes = [
-        ({"model": model, "attribute": name}, attribute)
-        for model, report in reports(daemon)
-        for name, attribute in report["attributes"].items()
-    ]
+def collect_report(model: str, report: Report) -> Iterator[Family]:
+    attributes = [({"model": model, "attribute": name}, attribute) for name, attribute in report["attributes"].items()]
     for key, meaning in _HEALTH.items():
         yield family(
             f"mixture_{key}", meaning, ((labels, attribute["health"].get(key)) for labels, attribute in attributes)

@@ -3,13 +3,11 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from prometheus_client.core import Metric
-
 from fairwatch.daemon.daemon import Daemon
-from fairwatch.server.series import family
+from fairwatch.server.series import Family, family
 
 
-def collect(daemon: Daemon) -> Iterator[Metric]:
+def collect(daemon: Daemon) -> Iterator[Family]:
     # Sources that read one topic for one model, as for both predictions and labels, share their series.
     lag: Counter[tuple[str, ...]] = Counter()
     errors: Counter[tuple[str, ...]] = Counter()

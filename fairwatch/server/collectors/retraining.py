@@ -2,21 +2,19 @@
 
 from collections.abc import Iterator
 
-from prometheus_client.core import Metric
-
 from fairwatch.common.times import SECOND
 from fairwatch.daemon.daemon import Daemon
 from fairwatch.daemon.jobs.retraining import OUTCOMES, Retraining
-from fairwatch.server.series import family
+from fairwatch.server.series import Family, family
 
 
-def collect(daemon: Daemon) -> Iterator[Metric]:
+def collect(daemon: Daemon) -> Iterator[Family]:
     if (job := daemon.jobs.get("retraining")) is not None:
         yield from _runs(job)
         yield from _shadows(job)
 
 
-def _runs(job: Retraining) -> Iterator[Metric]:
+def _runs(job: Retraining) -> Iterator[Family]:
     statuses = [({"model": name}, status) for name, status in list(job.statuses.items())]
     yield family(
         "retrain_failed", "1 if the last retrain failed or was missed.", ((at, int(s.failed)) for at, s in statuses)
@@ -39,7 +37,7 @@ def _runs(job: Retraining) -> Iterator[Metric]:
     )
 
 
-def _shadows(job: Retraining) -> Iterator[Metric]:
+def _shadows(job: Retraining) -> Iterator[Family]:
     replies = job.shadows.items()
     failed = (({"model": name}, int(reply["outcome"] != "scored")) for name, reply in replies)
     yield family("shadow_failed", "1 if the last shadow scoring failed.", failed)

@@ -4,13 +4,11 @@ import shutil
 from collections.abc import Iterator
 from contextlib import suppress
 
-from prometheus_client.core import Metric
-
 from fairwatch.daemon.daemon import Daemon
-from fairwatch.server.series import family
+from fairwatch.server.series import Family, family
 
 
-def collect(daemon: Daemon) -> Iterator[Metric]:
+def collect(daemon: Daemon) -> Iterator[Family]:
     meaning = "1 if the last reload failed, so that an earlier config is still running."
     yield family("config_reload_failed", meaning, [({}, int(daemon.reload_failed))])
     sizes = (

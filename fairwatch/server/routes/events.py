@@ -7,13 +7,10 @@ from starlette.routing import Route
 from fairwatch.common.times import now
 from fairwatch.daemon.jobs.events import Inbox
 from fairwatch.daemon.worker import Overloaded
-from fairwatch.server.requests import Json, body_of, daemon_of, keeper_of
+from fairwatch.server.requests import Json, body_of, daemon_of, keeper_of, stated_length
 from fairwatch.sources.events import Delivery
 from fairwatch.wire.cloudevents import BATCH_TYPE, has_envelope
 from fairwatch.wire.limits import MAX_PAYLOAD_BYTES
-
-# A body this small holds no memory to speak of, and a deadline and accounting would add half to the route's cost.
-_SMALL_BYTES = 1 << 14
 
 
 async def take_events(request: Request) -> Json:
@@ -53,10 +50,7 @@ async def show_events(request: Request) -> Json:
 
 
 async def _limited_body(request: Request, inbox: Inbox) -> bytes:
-    stated = int(request.headers.get("content-length", 0))
-    if 0 < stated <= _SMALL_BYTES:
-        return await request.body()
-    if stated > MAX_PAYLOAD_BYTES or len(body := await body_of(request)) > MAX_PAYLOAD_BYTES:
+    if stated_length(request) > MAX_PAYLOAD_BYTES or len(body := await body_of(request)) > MAX_PAYLOAD_BYTES:
         inbox.reader.drops.add("events", "too_large")
         raise HTTPException(413, f"an event, or a batch of them, may be {MAX_PAYLOAD_BYTES >> 20} MB at most")
     return body

@@ -14,24 +14,24 @@ from fairwatch.daemon.keeper import Keeper
 from fairwatch.daemon.receiving import Arrival, OtherConfig, Outdated, receive
 from fairwatch.fleet.link import STALE
 from fairwatch.fleet.reference import Reference
-from fairwatch.server.requests import Json, body_of, daemon_of, keeper_of
+from fairwatch.server.requests import Json, body_of, daemon_of, keeper_of, on_worker
 
 
 async def give_reference(request: Request) -> Response:
     daemon, keeper = daemon_of(request), _hub_keeper(request)
 
     def reference() -> bytes:
-        keeper.recover()
+        keeper.catch_up()
         return persist.dumps(Reference.of(keeper.monitor, daemon.config.fleet.whole_share))
 
-    return Response(await asyncio.wrap_future(daemon.worker.call(reference)), media_type="application/octet-stream")
+    return Response(await on_worker(request, reference), media_type="application/octet-stream")
 
 
 async def take_shipment(request: Request) -> Json:
-    daemon, keeper = daemon_of(request), _hub_keeper(request)
+    keeper = _hub_keeper(request)
     arrival = await asyncio.to_thread(Arrival.of, await body_of(request))
     try:
-        return Json(await asyncio.wrap_future(daemon.worker.call(lambda: receive(keeper, arrival))))
+        return Json(await on_worker(request, lambda: receive(keeper, arrival)))
     except (Outdated, OtherConfig) as error:
         raise HTTPException(STALE if isinstance(error, Outdated) else 409, str(error)) from None
 
@@ -48,7 +48,7 @@ async def retire_replica(request: Request) -> Json:
 
     if name not in keeper.roster.members:
         raise HTTPException(404, f"no replica named {name!r} has been heard from")
-    await asyncio.wrap_future(daemon_of(request).worker.call(retire))
+    await on_worker(request, retire)
     log("replica retired", model=keeper.journal.model, replica=name)
     return Json({"replicas": keeper.report["replicas"]})
 

@@ -1,6 +1,5 @@
 """Re-baselining and waivers."""
 
-import asyncio
 from typing import Annotated, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
@@ -11,7 +10,7 @@ from fairwatch.alerts.book import Waiver
 from fairwatch.common.errors import InputError
 from fairwatch.common.times import now, parse_instant
 from fairwatch.engine.operations import Rebaseline, Waive
-from fairwatch.server.requests import Json, body_of, daemon_of, keeper_of
+from fairwatch.server.requests import Json, body_of, keeper_of, on_worker
 from fairwatch.store.entries import Operation
 
 Instant = Annotated[int, BeforeValidator(lambda value: parse_instant(str(value)))]
@@ -53,7 +52,7 @@ async def parsed(request: Request, shape: type[Body]) -> Body:
 
 async def _operate(request: Request, operation: Operation) -> Json:
     keeper = keeper_of(request)
-    await asyncio.wrap_future(daemon_of(request).worker.call(lambda: keeper.operate(operation)))
+    await on_worker(request, lambda: keeper.operate(operation))
     return Json({"change": keeper.report["changes"][-1], "baseline": keeper.report["baseline"]})
 
 

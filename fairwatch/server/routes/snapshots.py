@@ -9,7 +9,7 @@ from starlette.routing import Route
 
 from fairwatch.daemon.jobs.snapshots import snapshots_of
 from fairwatch.engine.cases import Question
-from fairwatch.server.requests import Json, daemon_of, keeper_of
+from fairwatch.server.requests import Json, daemon_of, keeper_of, on_worker
 from fairwatch.server.routes.operations import parsed
 
 
@@ -21,13 +21,13 @@ class QuestionBody(BaseModel):
 
 
 async def list_snapshots(request: Request) -> Json:
-    found = await asyncio.wrap_future(daemon_of(request).worker.call(snapshots_of(keeper_of(request)).all))
+    found = await on_worker(request, snapshots_of(keeper_of(request)).all)
     return Json({"snapshots": list(reversed(found.values()))})
 
 
 async def show_snapshot(request: Request) -> Json:
     documents, key = snapshots_of(keeper_of(request)), request.path_params["id"]
-    if found := await asyncio.wrap_future(daemon_of(request).worker.call(lambda: documents.get(key))):
+    if found := await on_worker(request, lambda: documents.get(key)):
         return Json(found)
     raise HTTPException(404, f"there is no snapshot {key!r}; it may have expired, or not be ready yet")
 

@@ -15,6 +15,7 @@ from fairwatch.decode.batch import LINE, Batch, Fault
 from fairwatch.decode.columns import Wanted
 from fairwatch.decode.jsonl import JsonLines
 from fairwatch.decode.limits import check_body
+from fairwatch.decode.lines import Lines
 from fairwatch.decode.streams import read_stream
 
 _SMALL_BODY = 1 << 16
@@ -60,7 +61,7 @@ class Gathered:
         if all(item.is_small_json for item in submissions):
             bodies = [item.content for item in submissions if isinstance(item.content, bytes)]
             offsets = np.cumsum([0, *(body.count(b"\n") + 1 for body in bodies)])
-            return cls(submissions, JsonLines(wanted).read(b"\n".join(bodies), 1), offsets)
+            return cls(submissions, JsonLines(wanted).read(Lines(b"\n".join(bodies)), 1), offsets)
         offsets = np.arange(len(submissions) + 1) << 40
         parts: list[Batch] = []
         size = 0

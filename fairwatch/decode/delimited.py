@@ -13,6 +13,7 @@ from fairwatch.common.errors import InputError
 from fairwatch.decode.batch import LINE, Batch
 from fairwatch.decode.columnar import check_width
 from fairwatch.decode.columns import Wanted, loose
+from fairwatch.decode.lines import Lines
 from fairwatch.decode.values import FEW_ROWS
 
 _SEPARATORS = ",;\t|"
@@ -66,9 +67,8 @@ class Delimited:
             at += taken
         return end - sum(len(line) + 1 for line in lines[at:])
 
-    def read(self, data: bytes, first_line: int) -> Batch:
-        text = np.frombuffer(data, np.uint8)
-        count = int(np.count_nonzero(text == ord("\n"))) + (not data.endswith(b"\n"))
+    def read(self, lines: Lines, first_line: int) -> Batch:
+        data, count = lines.data, len(lines)
         if count <= FEW_ROWS or not self._is_plain(data, count):
             return self._row_by_row(data, first_line)
         try:

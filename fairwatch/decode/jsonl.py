@@ -17,6 +17,7 @@ from fairwatch.decode.batch import LINE, Batch
 from fairwatch.decode.columnar import flattened
 from fairwatch.decode.columns import NOTHING_WANTED, Wanted, literal, loose
 from fairwatch.decode.limits import MAX_CELLS, MAX_COLUMNS, MAX_NESTING
+from fairwatch.decode.lines import Lines
 from fairwatch.decode.values import FEW_ROWS
 
 _SAMPLED_LINES = 16
@@ -37,44 +38,40 @@ class JsonLines:
         end = data.rfind(b"\n") + 1
         return len(data) if data.endswith(b"}") and _object(data[end:]) is not None else end
 
-    def read(self, data: bytes, first_line: int) -> Batch:
-        breaks = np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n")) + 1
-        edges = np.concatenate([[0], breaks, np.zeros(0, int) if data.endswith(b"\n") else [len(data)]])
-        count = len(edges) - 1
+    def read(self, lines: Lines, first_line: int) -> Batch:
+        count = len(lines)
         if count <= FEW_ROWS:
-            return self._in_python(data, edges, np.arange(count), first_line)
-        parts, left = self._in_polars(data, edges, first_line)
+            return self._in_python(lines, np.arange(count), first_line)
+        parts, left = self._in_polars(lines, first_line)
         if len(left):
             width = len({name for part in parts for name in part.frame.columns})
-            parts.append(self._in_python(data, edges, left, first_line, max(MAX_CELLS // count, width)))
+            parts.append(self._in_python(lines, left, first_line, max(MAX_CELLS // count, width)))
         batch = Batch.joined(parts)
         return Batch(batch.frame.sort(LINE), batch.faults) if len(parts) > 1 else batch
 
-    def _in_polars(self, data: bytes, edges: Array, first_line: int) -> tuple[list[Batch], Array]:
+    def _in_polars(self, lines: Lines, first_line: int) -> tuple[list[Batch], Array]:
         """What polars could read, and the places of the other lines."""
-        count = len(edges) - 1
+        data, count = lines.data, len(lines)
         tree: dict[str, Any] = {}
-        for place in np.linspace(0, count - 1, min(count // 64, _SAMPLED_LINES), dtype=int):
-            self._grow(tree, _object(data[edges[place] : edges[place + 1]]) or {}, "", 0)
+        for offset in np.linspace(0, len(data) - 1, min(count // 64, _SAMPLED_LINES), dtype=int).tolist():
+            self._grow(tree, _object(lines.around(offset)) or {}, "", 0)
         names = [name for name, _ in _leaves(tree, "", 0)]
         if not 0 < len(names) <= min(MAX_COLUMNS, MAX_CELLS // count) or len(set(names)) < len(names):
             return [], np.arange(count)
-        read = _parsed(data, _as_schema(tree), edges, first_line)
+        read = _parsed(lines, _as_schema(tree), first_line)
         parts = [read] if read else []
         # Polars takes all lines or none, so smaller pieces are tried, with types that admit any value.
         for at in range(0, 0 if read else count, _PIECE_LINES):
-            end = min(at + _PIECE_LINES, count)
-            text, own_edges = data[edges[at] : edges[end]], edges[at : end + 1] - edges[at]
-            piece = _parsed(text, _as_schema(tree, pl.String), own_edges, first_line + at)
+            text = Lines(data[lines.edges[at] : lines.edges[min(at + _PIECE_LINES, count)]])
+            piece = _parsed(text, _as_schema(tree, pl.String), first_line + at)
             parts += [piece] if piece else []
         left = np.ones(count, bool)
         for part in parts:
             left[part.frame[LINE].to_numpy() - first_line] = False
         return parts, np.flatnonzero(left)
 
-    def _in_python(
-        self, data: bytes, edges: Array, places: Array, first_line: int, most_columns: int = MAX_COLUMNS
-    ) -> Batch:
+    def _in_python(self, lines: Lines, places: Array, first_line: int, most_columns: int = MAX_COLUMNS) -> Batch:
+        data, edges = lines.data, lines.edges
         spans = zip((places + first_line).tolist(), edges[places].tolist(), edges[places + 1].tolist(), strict=True)
         rows = {number: line for number, start, end in spans if (line := data[start:end].strip())}
         return read_objects(_objects(list(rows.values())), list(rows), self.wanted, most_columns)
@@ -132,20 +129,20 @@ def parse_json(text: bytes) -> Any:
         raise ValueError("nested too deeply") from None
 
 
-def _parsed(data: bytes, schema: dict[str, Any], edges: Array, first_line: int) -> Batch | None:
+def _parsed(lines: Lines, schema: dict[str, Any], first_line: int) -> Batch | None:
     """The rows of which polars saw every value: it passes over keys that are not in the schema."""
     if not schema:
         return None
     try:
-        frame = pl.read_ndjson(data, schema=schema)
+        frame = pl.read_ndjson(lines.data, schema=schema)
     except pl.exceptions.PolarsError:
         return None
-    places = np.arange(len(edges) - 1)
+    places = np.arange(len(lines))
     if frame.height != len(places):
-        places = np.flatnonzero([bool(line.strip()) for line in data.split(b"\n")])
+        places = np.flatnonzero([bool(line.strip()) for line in lines.data.split(b"\n")])
         if frame.height != len(places):
             return None
-    whole = _wholly_read(data, edges, places, frame)
+    whole = _wholly_read(lines, places, frame)
     frame = flattened(frame).hstack([pl.Series(LINE, places + first_line)])
     return Batch(frame if whole is None else frame.filter(whole))
 
@@ -163,15 +160,15 @@ def _key_marks(data: bytes, with_nulls: bool) -> Iterator[Array]:
         yield marks
 
 
-def _wholly_read(data: bytes, edges: Array, places: Array, frame: pl.DataFrame) -> Array | None:
+def _wholly_read(lines: Lines, places: Array, frame: pl.DataFrame) -> Array | None:
     """Which of the lines at `places` have no more values than polars found. None if that is all of them."""
     filled = _filled(frame)
     # Where polars found no nulls, the quicker count will nearly always do.
     with_nulls = not any(column.has_nulls() for column in frame.get_columns())
-    if sum(map(np.count_nonzero, _key_marks(data, with_nulls))) == filled.sum():
+    if sum(map(np.count_nonzero, _key_marks(lines.data, with_nulls))) == filled.sum():
         return None
-    marks = np.flatnonzero(np.concatenate([np.zeros(0, bool), *_key_marks(data, with_nulls=False)]))
-    whole: Array = np.diff(np.searchsorted(marks, edges))[places] == filled
+    marks = np.flatnonzero(np.concatenate([np.zeros(0, bool), *_key_marks(lines.data, with_nulls=False)]))
+    whole: Array = np.diff(np.searchsorted(marks, lines.edges))[places] == filled
     return whole
 
 

@@ -63,13 +63,21 @@ def _punctuated(text: pl.Series, plain: pl.Series, mark: DecimalMark | None) -> 
     written = text.gather(rows).alias("written")
     spellings = written.unique()
     tidy = spellings.str.to_lowercase().str.strip_chars()
-    blank = tidy.is_in(_NO_NUMBER)
+    blank, values = spellings.filter(tidy.is_in(_NO_NUMBER)), plain
+    if tidy.str.contains("[0-9]|true|false").any():
+        read = _spelt_numbers(tidy, plain.filter(~odd), mark)
+        values = plain.clone().scatter(rows, written.replace_strict(spellings, read))
+    return values, values.is_null() & ~text.is_in(blank.implode()).fill_null(True)
+
+
+def _spelt_numbers(tidy: pl.Series, others: pl.Series, mark: DecimalMark | None) -> pl.Series:
+    """`others` are the column's plain numbers."""
     percent = tidy.str.ends_with("%")
     tidy = tidy.str.replace_all(r"\s*\p{Sc}\s*|\s*%$", "").str.replace("\u2212", "-", literal=True)
     tidy = _where(tidy, tidy.str.contains(_GROUPING_SPACE), lambda part: part.str.replace_all(r"[^\d.,+-]", ""))
     either, comma = tidy.str.contains(_EITHER), tidy.str.contains(_DECIMAL_COMMA)
     # A column that contradicts the log's mark leaves the doubtful values unread.
-    contradicted = (comma & ~either).any() if mark == "." else (plain.filter(~odd) % 1 != 0).any()
+    contradicted = (comma & ~either).any() if mark == "." else (others % 1 != 0).any()
     if mark is None or contradicted:
         doubtful = either & tidy.str.contains(",", literal=True) if mark != "," else either
         tidy = tidy.set(doubtful, "")
@@ -77,9 +85,7 @@ def _punctuated(text: pl.Series, plain: pl.Series, mark: DecimalMark | None) -> 
     tidy = _where(tidy, comma, lambda part: part.str.replace_many([".", ","], ["", "."]))
     tidy = _where(tidy, tidy.str.contains(_GROUPING_COMMA), lambda part: part.str.replace_all(",", "", literal=True))
     tidy = _where(tidy, percent, lambda part: part + "e-2")
-    read = tidy.replace({"true": "1", "false": "0"}).cast(pl.Float64, strict=False)
-    values = plain.clone().scatter(rows, written.replace_strict(spellings, read))
-    return values, values.is_null() & ~text.is_in(spellings.filter(blank).implode()).fill_null(True)
+    return tidy.replace({"true": "1", "false": "0"}).cast(pl.Float64, strict=False)
 
 
 def _where(text: pl.Series, rows: pl.Series, change: Callable[[pl.Series], pl.Series]) -> pl.Series:

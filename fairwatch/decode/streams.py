@@ -8,8 +8,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import IO, cast
 
-import numpy as np
-
 from fairwatch.common.errors import InputError
 from fairwatch.common.gzipped import GZIP, GZIP_ERRORS, gunzipped
 from fairwatch.decode.batch import Batch
@@ -18,6 +16,7 @@ from fairwatch.decode.columns import Wanted
 from fairwatch.decode.delimited import Delimited
 from fairwatch.decode.jsonl import JsonLines, parse_json, read_objects
 from fairwatch.decode.limits import MAX_DOCUMENT_BYTES, MAX_EXPANDED_BYTES, MAX_LINE_BYTES, check_body
+from fairwatch.decode.lines import Lines, count_byte
 
 CHUNK_BYTES = 8 << 20
 _HEAD_BYTES = 1 << 18
@@ -113,7 +112,7 @@ def _text(
     # Excel for Mac can end lines with a carriage return alone.
     line_break = b"\r" if b"\n" not in head and b"\r" in head.rstrip() else b"\n"
     if isinstance(stream, io.BytesIO):
-        check_body(rows=_count(stream.getvalue(), line_break) - 1)
+        check_body(rows=count_byte(stream.getvalue(), line_break) - 1)
     mark = len(codecs.BOM_UTF8) if head.startswith(codecs.BOM_UTF8) else 0
     rows: JsonLines | Delimited
     if is_json_lines(head):
@@ -134,8 +133,9 @@ def _text(
         finished = len(more) < asked
         if end := len(data) if finished and not growing else rows.complete(data):
             chunk, data = data[:end], data[end:]
-            batch = rows.read(chunk, position.line)
-            position = Position(position.offset + end, position.line + _count(chunk, b"\n"))
+            lines = Lines(chunk)
+            batch = rows.read(lines, position.line)
+            position = Position(position.offset + end, position.line + lines.breaks)
             yield batch, position
         elif len(data) > MAX_LINE_BYTES:
             stream.seek(position.offset)
@@ -149,12 +149,6 @@ def _text(
             yield batch, position
         if finished:
             return
-
-
-def _count(data: bytes, byte: bytes) -> int:
-    """Several times quicker than `bytes.count`."""
-    text = np.frombuffer(data, np.uint8)
-    return sum(int(np.count_nonzero(text[at : at + (1 << 20)] == byte[0])) for at in range(0, len(text), 1 << 20))
 
 
 def _document(stream: IO[bytes], wanted: Wanted, start: Position) -> Iterator[tuple[Batch, Position]]:

@@ -108,6 +108,12 @@ def categories(column: pl.Series) -> pl.Series:
     return text if list(spellings) == list(spellings.values()) else mapped(text, spellings, pl.String)
 
 
+def _are_plain(ids: pl.Series) -> bool:
+    """Longer than any word for a missing value, and all visible ASCII but the dot. Quicker than a pattern."""
+    codes = np.frombuffer(ids.str.join("").cast(pl.Binary).item(), np.int8)
+    return bool(ids.str.len_bytes().gt(4).all() and codes.min(initial=127) > ord(" ") and ord(".") not in codes)
+
+
 def ids(column: pl.Series) -> pl.Series:
     """As written, so `007` is not `7`; but `7.0` is, since pandas writes whole numbers so beside a missing one."""
     if column.dtype.is_integer():
@@ -119,7 +125,7 @@ def ids(column: pl.Series) -> pl.Series:
     if len(text) <= FEW_ROWS:
         tidy = not any(map(_UNTIDY_ID.search, distinct(text)))
     else:
-        tidy = not text.str.contains(_UNTIDY_ID.pattern).any()
+        tidy = _are_plain(text) or not text.str.contains(_UNTIDY_ID.pattern).any()
     if tidy:
         return text
     text = text.str.strip_chars().str.replace(r"^(-?\d+)\.0$", "$1")

@@ -1,6 +1,7 @@
 """A frozen reference mixture, an adapting one tied to it, and the check that they still mean the same."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -82,17 +83,16 @@ class Segments:
         picks = _PICKS[(self.position <= _PICKS) & (self.position + len(rows) > _PICKS)] - self.position
         if len(picks):
             mix = self.online.mixture.shares / self.reference.shares
-            frozen, frozen_fit = (
-                self.reference.posterior(rows[picks]) if self.adapted else (posterior[:, picks], likelihood[picks])
-            )
-            adapting, adapting_fit = self.online.learn(rows[picks])
+            picked, scored = rows[picks], posterior.take(picks, 1)
+            frozen, frozen_fit = self.reference.posterior(picked) if self.adapted else (scored, likelihood[picks])
+            adapting, adapting_fit = self.online.learn(picked)
             # A change in the groups' sizes alone is not a change in their meaning.
             frozen = frozen * mix[:, None] / (mix @ frozen)
             self.block_sums += [
                 self._shortfall(frozen_fit).sum(),
                 self._shortfall(adapting_fit).sum(),
                 agreement(frozen, adapting).sum(),
-                entropy(posterior[:, picks]).sum(),
+                entropy(scored).sum(),
             ]
         self.position = (self.position + len(rows)) % _BLOCK
         if not self.position:
@@ -106,9 +106,11 @@ class Segments:
         shortfalls, times = np.append(self.run_shortfalls, shortfalls), np.append(self.run_times, times)
         whole = len(times) // _RUN * _RUN
         runs = shortfalls[:whole].reshape(-1, _RUN)
-        broken = np.flatnonzero(runs.mean(1) > self._optimism + np.maximum(_BREAK, 5 * runs.std(1) / np.sqrt(_RUN)))
-        if len(broken):
-            self._mark_changed(int(times[broken[0] * _RUN]))
+        excess = runs.sum(1) / _RUN - self._optimism
+        for run in np.flatnonzero(excess > _BREAK):
+            if excess[run] > 5 * runs[run].std() / np.sqrt(_RUN):
+                self._mark_changed(int(times[run * _RUN]))
+                break
         self.run_shortfalls, self.run_times = shortfalls[whole:], times[whole:]
 
     def _review_block(self, time: int) -> None:
@@ -134,7 +136,7 @@ class Segments:
         else:
             self.changes = [*self.changes[-99:], (time, NEVER)]
 
-    @property
+    @cached_property
     def _optimism(self) -> float:
         """How much better a fit does on its own rows than on new ones."""
         return float(self.reference.free_parameters / self.statistics.counts.sum())

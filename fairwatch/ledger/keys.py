@@ -7,16 +7,19 @@ from fairwatch.common.arrays import Array
 
 # Up to here, a loop costs less than the calls into polars.
 _FEW_IDS = 1000
+_CACHED = 16_384
 _BYTE_MASKS = np.array([(1 << 8 * count) - 1 for count in range(9)], np.uint64)
 
 
 def scrambled(values: Array) -> Array:
     """A one-to-one mix of 64-bit integers (the SplitMix64 finaliser)."""
     mixed = values.astype(np.uint64)
-    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
-        mixed ^= mixed >> np.uint64(shift)
-        mixed *= np.uint64(factor)
-    mixed ^= mixed >> np.uint64(31)
+    for at in range(0, len(mixed), _CACHED):
+        part = mixed[at : at + _CACHED]
+        for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+            part ^= part >> np.uint64(shift)
+            part *= np.uint64(factor)
+        part ^= part >> np.uint64(31)
     return mixed
 
 

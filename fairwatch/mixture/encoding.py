@@ -25,7 +25,10 @@ class Rows:
         return int(self.numbers.shape[1])
 
     def __getitem__(self, rows: Array | slice) -> "Rows":
-        return Rows(self.numbers[:, rows], self.levels[:, rows])
+        if isinstance(rows, slice):
+            return Rows(self.numbers[:, rows], self.levels[:, rows])
+        # Indexing would put the columns of a row side by side, and every later pass would stride.
+        return Rows(self.numbers.take(rows, 1), self.levels.take(rows, 1))
 
 
 @stored

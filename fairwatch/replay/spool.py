@@ -12,7 +12,7 @@ from fairwatch.decode.batch import ARRIVAL, stack
 
 _MEMORY_BYTES = 96 << 20
 # The engine has a fixed cost for each chunk, and its temporaries grow with one.
-_CHUNK_ROWS, _CHUNK_CELLS = 250_000, 4_000_000
+_CHUNK_ROWS, _CHUNK_CELLS = 120_000, 4_000_000
 # The merge holds a page of every frame that spans the time it has reached: of all frames, if the log is shuffled.
 _PAGE_ROWS, _SHUFFLED_PAGE_ROWS = 16_384, 2048
 

@@ -7,6 +7,7 @@ import orjson
 from fairwatch.decode.batch import Batch
 from fairwatch.decode.columns import Wanted
 from fairwatch.decode.jsonl import JsonLines, parse_json
+from fairwatch.decode.lines import Lines
 
 _UNREADABLE = b"?"
 
@@ -16,7 +17,7 @@ def read_messages(values: Iterable[bytes], wanted: Wanted) -> Batch:
     lines = (
         value if value[:1] == b"{" and b"\n" not in value else _as_lines(value) for value in map(bytes.strip, values)
     )
-    return JsonLines(wanted).read(b"\n".join(lines), 1)
+    return JsonLines(wanted).read(Lines(b"\n".join(lines)), 1)
 
 
 def _as_lines(value: bytes) -> bytes:

@@ -33,8 +33,8 @@ class Claim:
         return self.factor is not None
 
     @property
-    def name(self) -> str:
-        return f"{self.rate.metric} ratio" if self.relative else self.rate.metric
+    def key(self) -> tuple[str, str]:
+        return self.rate.metric, "ratio" if self.relative else "difference"
 
 
 def difference_claim(rate: Rate, pairs: Pairs, lines: Lines, limit_may_page: bool) -> Claim:

@@ -6,7 +6,6 @@ import numpy as np
 
 from fairwatch.common.arrays import Array, divide
 from fairwatch.common.normal import upper_quantile
-from fairwatch.common.persist import stored
 from fairwatch.config.alerts import Alerts
 from fairwatch.gaps.differences import Differences, differences
 from fairwatch.gaps.moments import Moments, Periods, spread
@@ -67,19 +66,3 @@ def limit_for(rate: Rate, config: Alerts) -> float | None:
     """A regression's intersectional gap is in the prediction's unit, where the default limit means nothing."""
     limits: dict[str, float | None] = dict(config.limits.items())
     return limits.get("mean_prediction" if rate.name == "mean_prediction" else rate.metric)
-
-
-@stored
-@dataclass
-class PairState:
-    """Something remembered per pair, which stays with its pair when cells are added."""
-
-    ids: Array
-    values: Array
-
-    @staticmethod
-    def recall(state: "PairState | None", pairs: Pairs, blank: Array) -> Array:
-        if state is not None:
-            _, now, before = np.intersect1d(pairs.ids, state.ids, assume_unique=True, return_indices=True)
-            blank[now] = state.values[before]
-        return blank

@@ -6,6 +6,7 @@ import numpy as np
 
 from fairwatch.alerts.claims import Claim, difference_claim, ratio_claim
 from fairwatch.alerts.evidence import BETS, crossings, log_payoffs
+from fairwatch.alerts.memory import recall
 from fairwatch.alerts.rules import Rules, Scope
 from fairwatch.alerts.signal import Signal
 from fairwatch.common.arrays import Array, divide
@@ -65,8 +66,8 @@ def _allowance(scope: Scope, claim: Claim) -> float:
 def _detect(rules: Rules, claim: Claim, steps: Periods, lengths: Array, ends: Array) -> Iterator[Signal]:
     scope, shape = rules.scope, (len(claim.pairs), len(claim.signs))
     gain, cost = log_payoffs(steps.moments(claim.rate), claim)
-    wealth = rules.recall(f"wealth {claim.name}", claim.pairs, np.zeros((*shape, len(BETS))))
-    paging = rules.recall(f"paging {claim.name}", claim.pairs, np.zeros(shape, bool))
+    wealth = recall(rules.memory.wealth, claim.key, claim.pairs, np.zeros((*shape, len(BETS))))
+    paging = recall(rules.memory.paging, claim.key, claim.pairs, np.zeros(shape, bool))
     weights = np.maximum(lengths, scope.calendar.grain) * (
         _allowance(scope, claim) / scope.model.alerts.false_page_interval
     )

@@ -7,7 +7,8 @@ from typing import cast
 import numpy as np
 
 from fairwatch.alerts.baseline import Baseline
-from fairwatch.alerts.lines import Lines, PairState, limit_for
+from fairwatch.alerts.lines import Lines, limit_for
+from fairwatch.alerts.memory import Memory, recall
 from fairwatch.alerts.signal import Signal
 from fairwatch.alerts.warnings import Check, Looks, checks, held, shift_check
 from fairwatch.common.arrays import Array
@@ -46,7 +47,7 @@ class Scope:
 
 class Rules:
     def __init__(
-        self, scope: Scope, needs_labels: bool, baseline: Baseline, memory: dict[str, PairState], first_seen: int | None
+        self, scope: Scope, needs_labels: bool, baseline: Baseline, memory: Memory, first_seen: int | None
     ) -> None:
         self.scope, self.view, self.memory, self.first_seen = scope, scope.view, memory, first_seen
         self.pairs, self.baseline_start, self.baseline_end = scope.pairs(), baseline.start, baseline.end
@@ -97,7 +98,8 @@ class Rules:
     def _switches(self, check: Check, rate: Rate, pairs: Pairs, looks: Looks) -> Iterator[Signal]:
         over = check.over(looks.risks)
         for window, own in looks.slices.items():
-            before = self.recall(f"{check.rule} {rate.metric} {window}", pairs, np.zeros(over.shape[1:], bool))
+            key = rate.metric, check.rule, window
+            before = recall(self.memory.warned, key, pairs, np.zeros(over.shape[1:], bool))
             if not (before.any() or over[own].any()):
                 continue
             states = held(before, over[own], check.under(keep_unsupported=looks.live)[own])
@@ -109,10 +111,3 @@ class Rules:
                 if on:
                     check.describe(signal, pairs, own.start + look, states[look])
                 yield signal
-
-    def recall(self, key: str, pairs: Pairs, blank: Array) -> Array:
-        """The remembered array itself, so that changing it updates the memory."""
-        state = self.memory.get(key)
-        if state is None or not np.array_equal(state.ids, pairs.ids):
-            self.memory[key] = state = PairState(pairs.ids, PairState.recall(state, pairs, blank))
-        return state.values

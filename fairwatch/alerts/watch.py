@@ -1,30 +1,26 @@
-"""Walks one view through time for one family of rates, cutting it into steps for the rules."""
+"""Walks one view through time for one family of rates, handing each step to the rules."""
 
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from fairwatch.alerts.baseline import Baseline, first_bucket
-from fairwatch.alerts.lines import PairState
+from fairwatch.alerts.memory import Memory
 from fairwatch.alerts.pages import pages
 from fairwatch.alerts.rules import Rules, Scope
 from fairwatch.alerts.signal import Signal
-from fairwatch.common.arrays import Array, add_padded, run_starts
+from fairwatch.alerts.steps import in_passes, step_ends, step_size, support_of
+from fairwatch.common.arrays import Array, add_padded
 from fairwatch.common.persist import stored
 from fairwatch.common.times import DAWN
-from fairwatch.gaps.rates import counted_channels
-from fairwatch.sums.layout import ALL_ROWS
+from fairwatch.gaps.rates import count_rows
 from fairwatch.sums.timeline import Buckets
 from fairwatch.sums.view import View
 
-# A step ends at the first bucket boundary by which it has this many rows, or known rows of a sample.
-STEP_ROWS, STEP_KNOWN_ROWS = 150, 20
 _BASELINE_STEPS = 2
 # When this share of a stretch's rows has come behind the cursor, the stretch is taken again.
 _MUCH_LATE = 0.3
 _GRAINS_BETWEEN_LOOKS = 5
-# Bounds the arrays of one pass.
-_PAIR_STEPS = 20_000
 
 
 @stored
@@ -40,14 +36,14 @@ class Watch:
     late_from: int = DAWN  # the earliest of them
     baseline_grew: bool = False
     last_page_end: int = DAWN
-    memory: dict[str, PairState] = field(default_factory=dict)
+    memory: Memory = field(default_factory=Memory)
 
     @property
     def edges(self) -> list[int]:
         return [self.cursor, *self.baseline.edges]
 
     def restart(self, baseline: Baseline) -> None:
-        self.baseline, self.stragglers, self.memory = baseline, None, {}
+        self.baseline, self.stragglers, self.memory = baseline, None, Memory()
 
     def note(self, buckets: Buckets, is_evidence: bool) -> None:
         """Hear of sums as they are added to the timeline. Rescored rows are not new evidence."""
@@ -65,7 +61,7 @@ class Watch:
         """Until the baseline is frozen, early rows may yet turn out to be strays."""
         own = self.baseline.sums is None and self.baseline.start in (None, self.first_seen)
         if own or self.first_seen is None:
-            rows = view.timeline.sums[:, :, counted_channels(view.channel_set, False), ALL_ROWS].sum((1, 2))
+            rows = count_rows(view, view.timeline.sums, labelled=False)
             found = first_bucket(view.timeline.starts, rows, self.baseline.span)
             # Merging rounds old buckets down, which is no reason to move.
             self.first_seen = max((time for time in (found, self.first_seen) if time is not None), default=None)
@@ -78,38 +74,36 @@ class Watch:
 
     def _advance_to(self, scope: Scope, horizon: int) -> list[Signal]:
         view, grain, timeline = scope.view, scope.calendar.grain, scope.view.timeline
-        size, signals = _step_size(view), self._catch_up(scope, horizon)
+        size, signals = step_size(view), self._catch_up(scope, horizon)
         low, high = np.searchsorted(timeline.starts, [self.cursor, horizon])
         if low >= high:
             return signals
-        support = self.support(view, timeline.sums[low:high])
+        support = self._support(view, timeline.sums[low:high])
         if self.stragglers is not None:
-            support[0] += self.support(view, self.stragglers[None])[0]
-        ends = _step_ends((timeline.starts[low:high] // grain + 1) * grain, support, size)
+            support[0] += self._support(view, self.stragglers[None])[0]
+        ends = step_ends((timeline.starts[low:high] // grain + 1) * grain, support, size)
         if len(ends):
             rules = self._rules(scope)
-            for own in _chunks(ends, rules):
+            for own in in_passes(ends, len(rules.pairs)):
                 signals += self._take(rules, own)
         return signals
 
     def _catch_up(self, scope: Scope, horizon: int) -> list[Signal]:
         """Freezes the baseline when it is due, and goes over the past again if much of it has come late."""
         view, grain, baseline = scope.view, scope.calendar.grain, self.baseline
-        timeline, size, end_before = view.timeline, _step_size(view), baseline.end
+        timeline, size, end_before = view.timeline, step_size(view), baseline.end
         refreezing, self.baseline_grew = self.baseline_grew and baseline.stretched, False
         if refreezing or (baseline.sums is None and horizon >= (baseline.start or 0) + baseline.span):
-            ends, support = (timeline.starts // grain + 1) * grain, self.support(view, timeline.sums)
+            ends, support = (timeline.starts // grain + 1) * grain, self._support(view, timeline.sums)
             baseline.freeze_if_due(timeline, ends, support, _BASELINE_STEPS * size, horizon)
-        if baseline.end is None or any(
-            key.startswith("paging") and own.values.any() for key, own in self.memory.items()
-        ):
+        if baseline.end is None or self.memory.is_paging:
             return []
         if refreezing and baseline.end != end_before:
             return self._retake(scope, baseline.end)
         if self.stragglers is not None:
             since = max(self.late_from, baseline.end)
             late, everything = (
-                self.support(view, sums[None])[0] for sums in (self.stragglers, timeline.total(since, self.cursor))
+                self._support(view, sums[None])[0] for sums in (self.stragglers, timeline.total(since, self.cursor))
             )
             if late >= max(size, _MUCH_LATE * everything):
                 return self._retake(scope, min(since, self.cursor - max(scope.calendar.windows.values())))
@@ -119,15 +113,15 @@ class Watch:
         """Starts the detectors afresh on the timeline as it now is, so that no row counts twice."""
         view, grain = scope.view, scope.calendar.grain
         since, self.stragglers = max(since, self.baseline.end or DAWN, self.last_page_end), None
-        self.memory = {key: state for key, state in self.memory.items() if not key.startswith("wealth")}
+        self.memory.wealth.clear()
         low, high = np.searchsorted(view.timeline.starts, [since, self.cursor])
         if low >= high:
             return []
         # A merged bucket lasts until the next one.
         bucket_ends = np.append(view.timeline.starts[low + 1 : high] // grain * grain, self.cursor)
-        ends = _step_ends(bucket_ends, self.support(view, view.timeline.sums[low:high]), _step_size(view))
+        ends = step_ends(bucket_ends, self._support(view, view.timeline.sums[low:high]), step_size(view))
         rules, signals = self._rules(scope), []
-        for own in _chunks(np.union1d(ends[ends > since], self.cursor), rules):
+        for own in in_passes(np.union1d(ends[ends > since], self.cursor), len(rules.pairs)):
             signals += self._pages(rules, np.append(since, own[:-1]), own)
             since = int(own[-1])
         return signals
@@ -148,7 +142,7 @@ class Watch:
             end - calendar.grain * np.array([2, 1]), end - calendar.grain * np.array([1, 0])
         )
         alone = not (calendar.lag or before.any()) and hold >= end - calendar.grain
-        is_batch = alone and self.support(scope.view, during[None])[0] >= _step_size(scope.view)
+        is_batch = alone and self._support(scope.view, during[None])[0] >= step_size(scope.view)
         signals = self._advance_to(scope, end) if is_batch and self.baseline.sums is not None else []
         signals += self._rules(scope).warnings(dict.fromkeys(calendar.windows, np.array([end])), live=True)
         return [replace(signal, time=clock) for signal in signals]
@@ -168,31 +162,5 @@ class Watch:
     def _rules(self, scope: Scope) -> Rules:
         return Rules(scope, self.needs_labels, self.baseline, self.memory, self.first_seen)
 
-    def support(self, view: View, sums: Array) -> Array:
-        """Per bucket, the rows that tell something: labelled ones if labels are needed, known ones in a sample."""
-        layout = view.layout
-        columns = layout.first[2] if layout.weights == "corrected" else [ALL_ROWS]
-        counted = view.fitted(sums)[:, :, counted_channels(view.channel_set, self.needs_labels)]
-        support: Array = counted[..., columns].sum((1, 2, 3)).round(3)
-        return support
-
-
-def _step_size(view: View) -> int:
-    return STEP_KNOWN_ROWS if view.layout.weights == "corrected" else STEP_ROWS
-
-
-def _chunks(ends: Array, rules: Rules) -> list[Array]:
-    size = max(_PAIR_STEPS // max(len(rules.pairs), 1), 8)
-    return [ends[at : at + size] for at in range(0, len(ends), size)]
-
-
-def _step_ends(bucket_ends: Array, support: Array, size: int) -> Array:
-    firsts = run_starts(bucket_ends)
-    totals = np.cumsum(np.maximum(np.add.reduceat(support, firsts), 0))
-    following = np.searchsorted(totals, totals + size).tolist()
-    chosen, index = [], int(np.searchsorted(totals, size))
-    while index < len(totals):
-        chosen.append(index)
-        index = following[index]
-    ends: Array = bucket_ends[firsts][chosen]
-    return ends
+    def _support(self, view: View, sums: Array) -> Array:
+        return support_of(view, sums, self.needs_labels)

@@ -1,5 +1,8 @@
 """An alert in one plain sentence."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from fairwatch.alerts.signal import Signal
 
 _RATES = {
@@ -18,6 +21,10 @@ def figure(value: float | None) -> str:
     if value is None:
         return "-"
     return f"{value:.3f}" if abs(value) < 100 else f"{value:,.0f}"
+
+
+def interval(found: Mapping[str, Any]) -> str:
+    return "" if found["value"] is None else f"{figure(found['lower'])} to {figure(found['upper'])}"
 
 
 def summary(signal: Signal) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from fairwatch.common.normal import Z95, upper_quantile
+from fairwatch.common.words import some_of
 
 Entry = Mapping[str, Any]
 # The difference between two groups that is worth a look, and its name.
@@ -22,8 +23,7 @@ _STRONG_AUC, _CLEAR_AUC = 0.65, 0.6
 def findings(audit: Entry, min_support: int) -> Iterator[dict[str, Any]]:
     groups = audit["groups"]
     if small := [name for name, group in groups.items() if group["rows"] < min_support]:
-        more = f" and {len(small) - 5} more" * (len(small) > 5)
-        yield _finding("small_group", f"Fewer than {min_support} rows are in {', '.join(small[:5])}{more}.")
+        yield _finding("small_group", f"Fewer than {min_support} rows are in {some_of(small, 5)}.")
     for key, (size, subject) in _DIFFERENCES.items():
         if contrast := _contrast({name: group.get(key) for name, group in groups.items()}, size):
             yield _finding(key, f"{subject} is {contrast}.")

@@ -8,9 +8,9 @@ import polars as pl
 from fairwatch.common.arrays import Array, divide
 from fairwatch.common.normal import Z95
 from fairwatch.config.model import Model
-from fairwatch.decode.batch import DECISION, LABEL, SCORE
+from fairwatch.decode.batch import LABEL
 from fairwatch.groups.vocabulary import Vocabulary
-from fairwatch.ledger.fields import floats
+from fairwatch.ledger.fields import decisions_in, floats
 
 REVIEWED = "@reviewed"
 _MAX_CATEGORIES = 200
@@ -65,8 +65,7 @@ def label_profile(frame: pl.DataFrame, means: Means, model: Model) -> dict[str, 
     profile = {"label_coverage": means.of(labelled)}
     if model.task == "regression":
         return profile | {"label_mean": means.of(labels, share=False)}
-    logged = floats(frame, DECISION)
-    positive = np.where(np.isnan(logged), floats(frame, SCORE) >= model.threshold, logged == 1)
+    positive = decisions_in(frame, model.threshold)
     return profile | {
         "label_coverage_positive": means.of(np.where(positive, labelled, np.nan)),
         "label_coverage_negative": means.of(np.where(positive, np.nan, labelled)),

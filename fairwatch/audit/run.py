@@ -12,7 +12,6 @@ from fairwatch.audit.sample import Sample, weights_of, with_group
 from fairwatch.common.errors import InputError
 from fairwatch.config.model import Model
 from fairwatch.decode.batch import ID, LABEL, feature_names, stack
-from fairwatch.decode.columns import sensitive_columns
 from fairwatch.decode.logs import Log, decode_log, origin
 from fairwatch.engine.monitor import Monitor
 from fairwatch.groups.base import Groups
@@ -70,7 +69,7 @@ def _audit_attribute(report: Entry, model: Model, groups: Groups, frame: pl.Data
     spec, names, about = groups.spec, list(groups.names), report["attributes"][groups.name]
     weights = weights_of(frame, groups)
     means = Means(weights, model.min_support)
-    features = [name for name in feature_names(frame, model.features, sensitive_columns(model)) if name != spec.column]
+    features = [name for name in feature_names(frame, model) if name != spec.column]
     figures = label_profile(frame, means, model)
     if reviewed.height:
         figures |= noise_profile(reviewed, Means(weights_of(reviewed, groups), model.min_support))

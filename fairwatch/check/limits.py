@@ -8,6 +8,7 @@ import polars as pl
 
 from fairwatch.alerts.lines import limit_for
 from fairwatch.check.verdict import Finding, Status
+from fairwatch.common.words import some_of
 from fairwatch.decode.batch import LABEL, SCORE
 from fairwatch.engine.lanes import Lane
 from fairwatch.engine.monitor import Monitor
@@ -34,7 +35,7 @@ class Scope:
 
     def gates(self, monitor: Monitor) -> Iterator[tuple[Lane, Rate, Finding]]:
         """Each gap to check, with a finding to fill in: skipped if the log cannot have that gap, else inconclusive."""
-        for lane in (lane for lane in monitor.lanes if not lane.view.by_version):
+        for lane in monitor.watched_lanes:
             view = lane.view
             for rate in RATES[view.channel_set]:
                 limit = limit_for(rate, monitor.model.alerts)
@@ -93,8 +94,7 @@ def _judged(gap: Report, limit: float) -> tuple[Status, str]:
 def _doubt(lane: Lane, gap: Report, report: Report) -> str | None:
     """What the interval does not cover."""
     if lacking := gap["lacking_support"]:
-        more = f" and {len(lacking) - 3} more" * (len(lacking) > 3)
-        return f"there are too few rows to judge {', '.join(lacking[:3])}{more}"
+        return f"there are too few rows to judge {some_of(lacking, 3)}"
     sizes = (size for size in report["sizes"] if size["attribute"] == gap["attribute"] and size["group"] is None)
     if (unknown := sum(size["rows"] for size in sizes) / report["rows"]["accepted"]) > _UNKNOWN_SHARE:
         return f"{unknown:.0%} of the rows have no group"

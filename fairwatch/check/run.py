@@ -17,6 +17,7 @@ from fairwatch.decode.columns import loose
 from fairwatch.decode.logs import Log
 from fairwatch.decode.values import categories
 from fairwatch.gaps.rates import RATES
+from fairwatch.render.words import problem_in_words
 from fairwatch.replay.whole import WholeLog
 
 MAX_FOLDS = 20
@@ -58,7 +59,7 @@ def check(
                 if len(parts) == MAX_FOLDS:
                     raise InputError(f"the column {folds!r} has more than {MAX_FOLDS} folds")
                 parts[fold] = WholeLog(name, model)
-            parts[fold].add(rows)
+            parts[fold].monitor.add_unless_known(rows)
     if folds and not parts:
         raise InputError(f"no row has a value for {folds!r}, the column of folds")
 
@@ -112,8 +113,4 @@ def _notes(report: Report) -> list[str]:
         for gap in report["gaps"]
         if gap["note"] and not gap["estimated"] and gap["attribute"] in report["attributes"]
     )
-    problems = (
-        f"{problem['rows']:,} rows {'were rejected' if problem['rejected'] else 'lost a value'}: {problem['first']}"
-        for problem in report["problems"]
-    )
-    return [*dict.fromkeys(caveats), *report["notices"], *problems]
+    return [*dict.fromkeys(caveats), *report["notices"], *map(problem_in_words, report["problems"])]

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
-from fairwatch.alerts.wording import figure
+from fairwatch.alerts.wording import figure, interval
 
 Status = Literal["red", "inconclusive", "yellow", "green", "skipped"]
 WORST_FIRST: tuple[Status, ...] = ("red", "inconclusive", "yellow", "green", "skipped")
@@ -36,15 +36,11 @@ class Finding:
         return f"{self.attribute} {self.metric}{' against live' * (self.rule == 'against')}{fold}"
 
     @property
-    def interval(self) -> str:
-        return "" if self.value is None else f"{figure(self.lower)} to {figure(self.upper)}"
-
-    @property
     def detail(self) -> str:
         if self.value is None:
             return self.reason
         return (
-            f"{figure(self.value)} (95%: {self.interval}; limit {figure(self.limit)}; {', '.join(self.groups)}; "
+            f"{figure(self.value)} (95%: {interval(vars(self))}; limit {figure(self.limit)}; {', '.join(self.groups)}; "
             f"{self.evidence} evidence): {self.reason}"
         )
 

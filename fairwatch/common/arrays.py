@@ -1,4 +1,4 @@
-"""Arrays whose axes grow as new groups appear."""
+"""Small operations on arrays, whose axes may grow as new groups appear."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -31,6 +31,11 @@ def divide(top: Array | float, bottom: Array | float, otherwise: float = 0.0) ->
     if usable.all():
         return np.asarray(np.divide(top, bottom))
     return np.where(usable, top / np.where(usable, bottom, 1), otherwise)
+
+
+def about_one(totals: Array) -> Array:
+    """Whether group probabilities add up, allowing for rounding."""
+    return np.asarray(np.abs(totals - 1) <= 0.03)
 
 
 def run_starts(sorted_values: Array) -> Array:

@@ -83,6 +83,14 @@ class Model(Section):
     def window_spans(self) -> dict[str, int]:
         return {name: parse_duration(name) for name in self.windows}
 
+    @property
+    def shortest_window(self) -> int:
+        return min(self.window_spans.values())
+
+    @property
+    def retraining(self) -> Retrain:
+        return self.retrain or Retrain()
+
     def keeps(self, what: Literal["rows", "joins", "aggregates"]) -> int:
         """Retention, lengthened so that nothing expires before its labels have matured and been used."""
         maturity = self.labels.mature_after

@@ -52,7 +52,7 @@ def erase(daemon: Daemon, keeper: Keeper, given: list[str], reason: str) -> int:
 
 def forget(monitor: Monitor, keys: Array) -> None:
     monitor.joins.forget(keys)
-    monitor.forget_samples(keys)
+    monitor.sample.forget(keys)
     for groups in monitor.groups.values():
         if isinstance(groups, LatentGroups | SampledGroups):
             groups.known.records = _without(groups.known.records, keys)

@@ -12,10 +12,11 @@ import polars as pl
 from fairwatch.common import persist
 from fairwatch.common.errors import FairwatchError
 from fairwatch.common.logs import log
-from fairwatch.common.times import DAY, SECOND, now
+from fairwatch.common.times import DAY, now
 from fairwatch.config.fleet import Fleet
 from fairwatch.config.model import Model
 from fairwatch.config.sources import Kind
+from fairwatch.daemon.dues import Dues
 from fairwatch.daemon.intake import Intake
 from fairwatch.daemon.publisher import Publisher
 from fairwatch.daemon.reconfigure import monitor_for
@@ -34,9 +35,6 @@ from fairwatch.store.journal import Journal
 from fairwatch.store.recovery import FAILURES
 from fairwatch.store.retention import joins_size, trim_joins, trim_rows, trim_sample
 
-# These bound the journal that a restart has to replay.
-_CHECKPOINT_ROWS, _CHECKPOINT_ENTRIES = 500_000, 500
-_PAUSE_SECONDS, _LONGEST_UNSETTLED_SECONDS, _RETRY_SECONDS = 1.0, 30.0, 5.0
 _OVER_BUDGET = (
     "stored rows or join records were dropped before their time, to stay within `retention.disk`. "
     "A label whose record has gone cannot join; raise the budget, or shorten `retention`"
@@ -63,9 +61,7 @@ class Keeper:
         self._learned, self._backlog = deepcopy(self.monitor.decoder.knowledge), Backlog()
         self.publisher = Publisher(self.monitor)
         self._sound = True  # False while the monitor may be half updated
-        self._unsaved_rows, self._unsaved_entries = 0, 1
-        self._unsettled_since: float | None = time.monotonic() if self.last_arrival else None
-        self._checkpoint_after = 0.0
+        self._dues = Dues(time.monotonic() if self.last_arrival else None)
         if changed:
             self.checkpoint()
         self.publish()
@@ -82,11 +78,11 @@ class Keeper:
 
     @property
     def is_current(self) -> bool:
-        return not self.publisher.stale and self._unsettled_since is None
+        return not self.publisher.stale and self._dues.unsettled_since is None
 
     @property
     def has_unsaved(self) -> bool:
-        return self._unsaved_entries > 0
+        return self._dues.unsaved_entries > 0
 
     def ingest(self, submissions: Sequence[Submission]) -> list[Receipt]:
         """Stores the rows, which are counted a little later. If storing fails, the monitor is as it was."""
@@ -146,16 +142,12 @@ class Keeper:
         self._recover()
         if self._backlog.is_full:
             self.catch_up()
-        moment = time.monotonic()
         # Nobody would see the result before the next report.
-        if self._unsettled_since is not None and self.publisher.is_rested:
-            paused = self._idle(*self.last_arrival) > _PAUSE_SECONDS * SECOND
-            if paused or moment - self._unsettled_since > _LONGEST_UNSETTLED_SECONDS:
-                self._settle()
+        if self.publisher.is_rested and self._dues.settling(self._idle(*self.last_arrival)):
+            self._settle()
         if self.publisher.is_due(self._idle("predictions")):
             self.publish()
-        long = self._unsaved_rows >= _CHECKPOINT_ROWS or self._unsaved_entries >= _CHECKPOINT_ENTRIES
-        if long and moment >= self._checkpoint_after:
+        if self._dues.checkpoint():
             self.checkpoint()
 
     def refresh(self) -> None:
@@ -172,7 +164,7 @@ class Keeper:
     def checkpoint(self) -> None:
         """Saves the monitor, and lets go of what has outlived its retention."""
         self.catch_up()
-        self._checkpoint_after = time.monotonic() + _RETRY_SECONDS
+        self._dues.note_saving()
         monitor, idle = self.monitor, self._idle("predictions")
         trim_sample(monitor, idle)
         self.roster.expire()
@@ -184,8 +176,7 @@ class Keeper:
                 self._over_budget, self.publisher.stale = now(), True
                 self._facts.put("over budget", self._over_budget)
             self.disk_bytes = {"rows": self.journal.total("size"), "joins": joins_size(monitor)}
-        self._unsaved_rows = self._unsaved_entries = 0
-        self._checkpoint_after = 0.0
+        self._dues.note_saved()
 
     def save(self) -> None:
         if self.has_unsaved:
@@ -231,7 +222,7 @@ class Keeper:
     def _perform(self, act: Operation | Settle) -> int:
         with self.database.transaction():
             seq = self.journal.append(act)
-        self._unsaved_entries += 1
+        self._dues.unsaved_entries += 1
         self._try(lambda: act.apply(self.monitor))
         return seq
 
@@ -256,7 +247,7 @@ class Keeper:
 
     def _settle(self) -> None:
         self.catch_up()
-        self._unsettled_since, self.publisher.stale = None, True
+        self._dues.unsettled_since, self.publisher.stale = None, True
         try:
             self._perform(Settle())
         except (OSError, sqlite3.Error) as error:
@@ -264,6 +255,5 @@ class Keeper:
             log("cannot write the state", logging.ERROR, model=self.journal.model, cause=str(error))
 
     def _note_change(self, rows: int) -> None:
-        self.publisher.stale, self._unsettled_since = True, self._unsettled_since or time.monotonic()
-        self._unsaved_rows += rows
-        self._unsaved_entries += 1
+        self.publisher.stale = True
+        self._dues.note_change(rows)

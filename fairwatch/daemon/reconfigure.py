@@ -111,7 +111,7 @@ def _adopt(monitor: Monitor, model: Model, plan: Plan) -> None:
     if plan.new_outputs or plan.new_labels:
         stated = ["labels", "decisions"]
     monitor.decoder = replace(monitor.decoder, model=model, **{role: getattr(blank, role) for role in stated})
-    monitor.model, monitor.clock.tolerance = model, min(model.window_spans.values())
+    monitor.model, monitor.clock.tolerance = model, model.shortest_window
     for name, groups in monitor.groups.items():
         groups.spec = model.attributes[name]
 
@@ -125,12 +125,10 @@ def _carry_alerts(monitor: Monitor, held: dict[Any, Signal], raised: list[Signal
         for lane in monitor.lanes:
             paging = {signal.metric for signal in signals if signal.attribute == lane.view.attribute}
             for watch in lane.watches:
-                # Evidence that an old line was crossed says nothing of a new one.
-                watch.memory = {
-                    key: state
-                    for key, state in watch.memory.items()
-                    if key.startswith(("wealth", "paging")) and ("alerts" not in keys or key.split()[1] in paging)
-                }
+                watch.memory.warned.clear()
+                if "alerts" in keys:
+                    # Evidence that an old line was crossed says nothing of a new one.
+                    watch.memory.keep_detectors_of(paging)
                 if monitor.clock.now is not None:
                     signals += watch.look_now(
                         lane.scope(model, monitor.groups, watch.needs_labels), clock, monitor.hold

@@ -53,7 +53,8 @@ class ReplicaKeeper(Keeper):
             raise
         self.monitor.tally.merge(counted)
         self.publisher.log_new_problems(rows.left_out)
-        self.publisher.stale, self._unsaved_entries = True, self._unsaved_entries + 1
+        self.publisher.stale = True
+        self._dues.unsaved_entries += 1
         return rows.receipts()
 
     def release(self, until: int) -> None:

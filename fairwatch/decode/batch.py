@@ -8,19 +8,25 @@ import numpy as np
 import polars as pl
 
 from fairwatch.common.arrays import Array
-from fairwatch.decode.columns import NOTHING_WANTED, Wanted, loose
+from fairwatch.config.model import Model
+from fairwatch.decode.columns import NOTHING_WANTED, Wanted, loose, sensitive_columns
 from fairwatch.decode.values import as_text, column_of, text_of
 
 # A decoded frame has these columns beside the log's own. Any but LINE may be absent or hold nulls.
-ID = "@id"  # String
-TIME = "@time"  # Int64, microseconds
-SCORE = "@score"  # Float64
-DECISION = "@decision"  # Float64, 0 or 1, as logged
-LABEL = "@label"  # Float64: 0 or 1, or the outcome of a regression
-VERSION = "@version"  # String
-LINE = "@line"  # Int64: the row's place in its file or request, from 1
+ID = "@id"
+TIME = "@time"  # in microseconds
+SCORE = "@score"
+DECISION = "@decision"  # 0 or 1, as logged
+LABEL = "@label"  # 0 or 1, or the outcome of a regression
+VERSION = "@version"
+LINE = "@line"  # the row's place in its file or request, from 1
 # Added by whoever feeds the engine: the time to use for rows that logged none.
 ARRIVAL = "@arrival"
+TYPES: dict[str, pl.DataType] = {
+    **dict.fromkeys((ID, VERSION), pl.String()),
+    **dict.fromkeys((TIME, ARRIVAL, LINE), pl.Int64()),
+    **dict.fromkeys((SCORE, DECISION, LABEL), pl.Float64()),
+}
 
 
 @dataclass
@@ -92,7 +98,20 @@ def stack(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
     return pl.concat(frames, how="diagonal_relaxed")
 
 
-def feature_names(frame: pl.DataFrame, features: Sequence[str] | None, sensitive: Sequence[str]) -> list[str]:
+def feature_names(frame: pl.DataFrame, model: Model, only_listed: bool = True) -> list[str]:
     """The columns of a decoded frame that attribution and retraining may use."""
-    own = [name for name in frame.columns if not name.startswith("@")]
-    return [name for name in own if (name not in sensitive if features is None else name in features)]
+    own, sensitive = [name for name in frame.columns if not name.startswith("@")], sensitive_columns(model)
+    listed = model.features if only_listed else None
+    return [name for name in own if (name not in sensitive if listed is None else name in listed)]
+
+
+def late_columns(model: Model) -> list[str]:
+    """Those that may be sent by id."""
+    return list(dict.fromkeys([LABEL, *(name for own in model.attributes.values() for name in own.sensitive_columns)]))
+
+
+def last_values(frame: pl.DataFrame, key: str) -> pl.DataFrame:
+    """One row for each key, with the last value that each column was given."""
+    if frame[key].n_unique() == frame.height:
+        return frame
+    return frame.group_by(key, maintain_order=True).agg(pl.all().drop_nulls().last())

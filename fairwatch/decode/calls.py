@@ -1,7 +1,6 @@
 """Gathers a model server's calls into a batch, as if they had been logged as rows."""
 
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -10,18 +9,11 @@ from fairwatch.common.times import parse_instant
 from fairwatch.config.model import Model
 from fairwatch.decode.batch import LINE, Batch, Fault
 from fairwatch.decode.columns import attribute_columns, loose
-from fairwatch.decode.values import text_of
+from fairwatch.decode.values import column_of
 from fairwatch.wire.calls import CallReader, Rows
 from fairwatch.wire.inputs import InputReader
 from fairwatch.wire.limits import MAX_COLUMNS, MAX_NAME_LENGTH, MAX_VALUES, Unreadable
 from fairwatch.wire.table import Table
-
-_TYPES: dict[frozenset[type], type[pl.DataType]] = {
-    frozenset({float}): pl.Float64,
-    frozenset({float, int}): pl.Float64,
-    frozenset({int}): pl.Int64,
-    frozenset({str}): pl.String,
-}
 
 
 def call_reader(model: Model) -> CallReader:
@@ -91,9 +83,9 @@ class Calls:
 
     def _seal(self) -> None:
         if self._table.rows:
-            frame = pl.DataFrame({name: _series(values) for name, values in self._table.columns.items()})
+            frame = pl.DataFrame([column_of(name, values) for name, values in self._table.columns.items()])
             times = frame.get_column(self._roles["time"]).cast(pl.Int64).cast(pl.Datetime("us"))
-            self._frames.append(frame.with_columns(times))
+            self._frames.append(frame.with_columns(times, frame[LINE].cast(pl.Int64)))
         self._table = Table()
 
 
@@ -111,12 +103,3 @@ def _key(name: str) -> str:
 @lru_cache(4 * MAX_COLUMNS)
 def _folded(name: str) -> str:
     return loose(name.encode(errors="replace").decode())
-
-
-def _series(values: list[Any]) -> pl.Series:
-    if dtype := _TYPES.get(frozenset(map(type, values)) - {type(None)}):
-        try:
-            return pl.Series(values, dtype=dtype)
-        except (TypeError, OverflowError, UnicodeEncodeError):
-            pass  # a huge integer, or half of a surrogate pair
-    return pl.Series([text_of(value) for value in values], dtype=pl.String)

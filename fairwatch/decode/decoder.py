@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from fairwatch.common.arrays import about_one
 from fairwatch.common.persist import stored
 from fairwatch.common.times import DAY, SECOND, now
 from fairwatch.config.model import Model
@@ -183,7 +184,7 @@ class Decoder:
             if given:
                 table = np.array([column.to_numpy() for column in given])
                 with np.errstate(over="ignore", invalid="ignore"):
-                    bad = (np.abs(np.nansum(table, 0) - 1) > 0.03) | (table < 0).any(0)
+                    bad = ~about_one(np.nansum(table, 0)) | (table < 0).any(0)
                 message = f"the probabilities of {name!r} do not add up to 1; list a column for every group"
                 sheet.flag(bad & ~np.isnan(table).all(0), "bad_probabilities", message, False)
 

@@ -58,9 +58,8 @@ def decode_log(
             yield batch.frame
     if kind == "labels" and not usable and not own.problems:
         tally.note([Fault("no_rows", "there are no rows", np.ones(1, int), rejects=False)], kind, origin(log))
-    fatal = [problem for problem in own.problems.values() if problem.rejects and problem.reason != "no_label"]
-    if fatal and not usable:
-        raise InputError(f"no usable rows: {max(fatal, key=lambda problem: problem.rows).sentence()}")
+    if not usable:
+        own.require_usable()
 
 
 def _read_file(path: Path, wanted: Wanted, on_bytes: OnBytes | None) -> Iterator[Batch]:

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any, SupportsInt
 
+from fairwatch.common.errors import InputError
 from fairwatch.common.persist import stored
 from fairwatch.config.sources import Kind
 from fairwatch.decode.batch import Fault
@@ -60,6 +61,11 @@ class Tally:
         if key not in self.problems and len(self.problems) >= _MAX_PROBLEMS:
             key = f"{problem.kind} {problem.reason} {problem.rejects}"
         self.problems.setdefault(key, replace(problem, rows=0)).rows += problem.rows
+
+    def require_usable(self) -> None:
+        """For a log that gave no rows. Rows that merely have nothing to say are no error."""
+        if fatal := [own for own in self.problems.values() if own.rejects and own.reason != "no_label"]:
+            raise InputError(f"no usable rows: {max(fatal, key=lambda own: own.rows).sentence()}")
 
     def describe_problems(self) -> list[dict[str, Any]]:
         return [

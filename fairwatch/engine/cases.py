@@ -39,7 +39,7 @@ def alert_case(monitor: Monitor, alert: Alert) -> Case:
     facts: dict[str, Any] = {"id": alert_snapshot_id(alert.number), "trigger": "alert"}
     facts |= {"alert": alert.number, "incident": alert.incident}
     facts |= {"taken": format_instant(signal.time), "rule": signal.rule, "severity": signal.severity}
-    lane = next((lane for lane in _lanes(monitor) if lane.view.attribute == signal.attribute), None)
+    lane = next((lane for lane in monitor.watched_lanes if lane.view.attribute == signal.attribute), None)
     case = _blank(monitor, signal.attribute, lane, signal.metric, signal.groups, facts | {"window": signal.window})
     if lane is None:
         case.obstacle = f"{signal.attribute} is no longer in the config"
@@ -60,7 +60,7 @@ def alert_case(monitor: Monitor, alert: Alert) -> Case:
 
 def asked_case(monitor: Monitor, question: Question, trigger: str, name: str) -> Case:
     """Raises InputError if the question names something unknown, or nothing can be measured."""
-    lanes = _chosen("attribute", question.attribute, [(lane.view.attribute, lane) for lane in _lanes(monitor)])
+    lanes = _chosen("attribute", question.attribute, [(lane.view.attribute, lane) for lane in monitor.watched_lanes])
     gaps = _chosen("metric", question.metric, [(rate.metric, (lane, rate)) for lane in lanes for rate in _rates(lane)])
     windows = _chosen("window", question.window, [(window, window) for window in monitor.model.windows])
     found: list[tuple[float, Course, str, Span]] = []
@@ -141,10 +141,6 @@ def _investigate(case: Case, course: Course, span: Span, onset: int | None, vouc
         case.obstacle = "the rows of that time or of the baseline are no longer kept"
     else:
         case.sample = sample
-
-
-def _lanes(monitor: Monitor) -> list[Lane]:
-    return [lane for lane in monitor.lanes if not lane.view.by_version]
 
 
 def _rates(lane: Lane) -> list[Rate]:

@@ -152,7 +152,7 @@ def latest_version_change(monitor: Monitor, span: Span) -> dict[str, str] | None
     by_cell = sums[:, 1:, counted_channels(view.channel_set, False), ALL_ROWS].sum(2)
     rows = by_cell @ np.eye(len(monitor.versions.names))[[cell[-1] - 1 for cell in view.known_cells]]
     # The onset is an estimate, so a release shortly before it counts too.
-    slack = max((span[1] - span[0]) // 2, min(monitor.model.window_spans.values()) // 4)
+    slack = max((span[1] - span[0]) // 2, monitor.model.shortest_window // 4)
     earlier = np.flatnonzero(starts < max(span[0] - slack, int(starts[0]) + 1 if len(starts) else DAWN))[-10:]
     during = (starts >= span[0]) & (starts < span[1])
     before, after = (divide(part.sum(0), part.sum()) for part in (rows[earlier], rows[during]))

@@ -162,13 +162,6 @@ def repeats(keys: Array) -> Array:
     return repeated
 
 
-def latest_per_id(frame: pl.DataFrame) -> pl.DataFrame:
-    """One row for each id, with the last value that each column was given."""
-    if frame[batch.ID].n_unique() == frame.height:
-        return frame
-    return frame.group_by(batch.ID, maintain_order=True).agg(pl.all().drop_nulls().last())
-
-
 def says_something(updates: Records) -> Array:
     return np.asarray(
         np.any([_given(name, values) for name, values in updates.items() if name not in (KEY, TIME)], axis=0)

@@ -16,11 +16,10 @@ from fairwatch.common.records import Records, column, length, take
 from fairwatch.common.times import NEVER
 from fairwatch.config.model import Model
 from fairwatch.decode import batch
-from fairwatch.decode.columns import sensitive_columns
 from fairwatch.decode.decoder import Decoder
 from fairwatch.decode.tally import Tally
 from fairwatch.engine.clock import Clock
-from fairwatch.engine.joins import Admitted, Joins, latest_per_id
+from fairwatch.engine.joins import Admitted, Joins
 from fairwatch.engine.lanes import Lane, lanes_for
 from fairwatch.engine.sampling import needs_of
 from fairwatch.engine.summing import passes, read_records, summarise, version_spans
@@ -64,8 +63,13 @@ class Monitor:
     @classmethod
     def of(cls, name: str, model: Model, in_order: bool = False) -> "Monitor":
         groups = {attribute: groups_for(attribute, model) for attribute in model.attributes}
-        clock = Clock(min(model.window_spans.values()))
+        clock = Clock(model.shortest_window)
         return cls(name, model, Decoder.for_model(model), groups, lanes_for(model), clock, in_order)
+
+    @property
+    def watched_lanes(self) -> list[Lane]:
+        """Those of all model versions together."""
+        return [lane for lane in self.lanes if not lane.view.by_version]
 
     @property
     def unexplained(self) -> list[Alert]:
@@ -80,9 +84,12 @@ class Monitor:
     def draw_size(self) -> int:
         return self.sample.draw_size(self.model.snapshots.rows)
 
-    def forget_samples(self, keys: Array) -> None:
-        """Drop these ids' rows from the sample that attribution uses, the baseline's included."""
-        self.sample.forget(keys)
+    def add_unless_known(self, frame: pl.DataFrame) -> pl.DataFrame:
+        """Take predictions that may hold duplicates. Returns those that were new."""
+        admitted = self.joins.admit(frame)
+        self.tally.add("duplicate", len(admitted.duplicate_lines))
+        self.add_predictions(admitted)
+        return admitted.frame
 
     def add_predictions(self, rows: Admitted) -> None:
         """Take what `joins.admit` let through."""
@@ -93,8 +100,7 @@ class Monitor:
         self.tally.add("accepted", length(records))
         self.tally.add("labelled", np.count_nonzero(~np.isnan(records[LABEL])))
         self.tally.add("untimed", rows.frame[batch.TIME].null_count() if batch.TIME in rows.frame else length(records))
-        features = batch.feature_names(rows.frame, self.model.features, sensitive_columns(self.model))
-        self.sample.learn_features(rows.frame, features)
+        self.sample.learn_features(rows.frame, batch.feature_names(rows.frame, self.model))
         self.note_versions(version_spans(records))
         drawn = floats(rows.frame, DRAWN) != 0
         done = 0
@@ -115,7 +121,7 @@ class Monitor:
         if not frame.height:
             return
         self.tally.add("label_accepted", frame.height)
-        frame = latest_per_id(frame)
+        frame = batch.last_values(frame, batch.ID)
         updates = {
             KEY: id_keys(frame[batch.ID]),
             TIME: frame[batch.ARRIVAL].to_numpy(),

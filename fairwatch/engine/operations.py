@@ -8,6 +8,7 @@ import polars as pl
 
 from fairwatch.alerts.baseline import Baseline
 from fairwatch.alerts.book import Waiver
+from fairwatch.alerts.steps import support_of
 from fairwatch.common.errors import InputError
 from fairwatch.common.persist import stored
 from fairwatch.common.times import DAWN, format_instant
@@ -90,7 +91,7 @@ def adopt_baseline(monitor: Monitor, frames: Iterable[pl.DataFrame]) -> None:
     scratch.groups = monitor.groups
     for frame in frames:
         arrived = frame.with_columns(pl.lit(0, pl.Int64).alias(ARRIVAL), pl.lit(0, pl.Int64).alias(TIME))
-        scratch.add_predictions(scratch.joins.admit(arrived.drop(ID, strict=False)))
+        scratch.add_unless_known(arrived.drop(ID, strict=False))
     if scratch.tally["accepted"] < 2 * monitor.model.min_support:
         raise InputError(f"{monitor.model.baseline.file}: {scratch.tally['accepted']} rows are too few for a baseline")
     scratch.settle(finished=True)
@@ -104,7 +105,8 @@ def _adopt(lane: Lane, fitted: Lane, has_labels: bool) -> None:
     lane.view.known_cells, lane.view.guessed_cells = fitted.view.known_cells, fitted.view.guessed_cells
     sums = fitted.view.timeline.everything
     for watch in lane.watches:
-        if (has_labels or not watch.needs_labels) and watch.support(lane.view, sums[None])[0] and sums[1:].any():
+        supported = support_of(lane.view, sums[None], watch.needs_labels)[0] and sums[1:].any()
+        if supported and (has_labels or not watch.needs_labels):
             watch.baseline = Baseline(watch.baseline.span, DAWN, DAWN, sums, from_file=True)
 
 

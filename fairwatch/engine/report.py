@@ -90,7 +90,7 @@ def _baseline(monitor: Monitor) -> Entry:
 def _notices(monitor: Monitor) -> list[str]:
     model, tally = monitor.model, monitor.tally
     notices = [notice for groups in monitor.groups.values() for notice in groups.notices()]
-    for view in (lane.view for lane in monitor.lanes if not lane.view.by_version):
+    for view in (lane.view for lane in monitor.watched_lanes):
         if view.overflowed:
             notices.append(f"{view.attribute!r} has more than {MAX_KNOWN_CELLS:,} cells; later ones count as unknown")
         if view.evidence == "sampled" and not view.crossed:

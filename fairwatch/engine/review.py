@@ -7,8 +7,7 @@ from fairwatch.common.times import DAWN, NEVER, format_instant, parse_instant
 from fairwatch.engine.monitor import Monitor
 from fairwatch.engine.readings import Entry
 from fairwatch.engine.report import model_report
-from fairwatch.gaps.rates import counted_channels
-from fairwatch.sums.layout import ALL_ROWS
+from fairwatch.gaps.rates import count_rows
 
 
 def review(monitor: Monitor, snapshots: Iterable[Entry], since: int | None, until: int | None) -> dict[str, Any]:
@@ -43,9 +42,7 @@ def review(monitor: Monitor, snapshots: Iterable[Entry], since: int | None, unti
 def _period(monitor: Monitor, start: int, end: int) -> Entry:
     view = monitor.lanes[0].view
     sums = view.timeline.everything if (start, end) == (DAWN, NEVER) else view.timeline.total(start, end)
-    rows, labelled = (
-        round(view.fitted(sums)[:, counted_channels(view.channel_set, own), ALL_ROWS].sum()) for own in (False, True)
-    )
+    rows, labelled = (round(count_rows(view, sums[None], own)[0]) for own in (False, True))
     since, until = (None if abs(edge) == NEVER else format_instant(edge) for edge in (start, end))
     return {"from": since, "to": until, "rows": rows, "labelled": labelled}
 

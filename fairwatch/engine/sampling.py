@@ -38,6 +38,6 @@ def needs_of(
 ) -> Needs:
     pins = {signal_span(model, signal): 1 for signal in waiting}
     if lag := model.labels.mature_after:
-        pins[now - lag - max(lag // 4, min(model.window_spans.values())), NEVER] = _DRAWS_AWAITING_LABELS
+        pins[now - lag - max(lag // 4, model.shortest_window), NEVER] = _DRAWS_AWAITING_LABELS
     baselines = {span for lane in lanes for watch in lane.watches if (span := baseline_span(watch.baseline))}
     return Needs(size, pins, baselines, sampled_fields, now, model.keeps("rows"))

@@ -12,7 +12,7 @@ from fairwatch.decode import batch
 from fairwatch.engine.joins import Admitted
 from fairwatch.groups.base import Groups, Membership
 from fairwatch.groups.vocabulary import Vocabulary
-from fairwatch.ledger.fields import DECISION, KEY, LABEL, SCORE, TIME, VERSION, floats
+from fairwatch.ledger.fields import DECISION, KEY, LABEL, SCORE, TIME, VERSION, decisions_in, floats
 from fairwatch.sums.calendar import Calendar
 from fairwatch.sums.channels import entries
 from fairwatch.sums.timeline import Buckets
@@ -27,8 +27,7 @@ _UNKNOWN_WIDTH = 10_000
 def read_records(rows: Admitted, model: Model, groups: Mapping[str, Groups], versions: Vocabulary) -> Records:
     """Values that are new join their vocabularies."""
     frame = rows.frame
-    scores, logged = floats(frame, batch.SCORE), floats(frame, batch.DECISION)
-    decisions = np.where(np.isnan(logged), scores >= model.threshold, logged == 1).view(np.int8)
+    scores, decisions = floats(frame, batch.SCORE), decisions_in(frame, model.threshold).view(np.int8)
     records = {KEY: rows.keys, TIME: rows.times, SCORE: scores, DECISION: decisions, LABEL: floats(frame, batch.LABEL)}
     if model.columns.version:
         records[VERSION] = versions.codes(frame, batch.VERSION)

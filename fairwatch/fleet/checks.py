@@ -24,12 +24,7 @@ from fairwatch.ledger.fields import DECISION, LABEL, SCORE, TIME, floats
 from fairwatch.sums.layout import ALL_ROWS
 from fairwatch.sums.view import View
 
-_TYPES = {
-    **dict.fromkeys((batch.ID, batch.VERSION), pl.String),
-    **dict.fromkeys((batch.TIME, batch.ARRIVAL, batch.LINE), pl.Int64),
-    **dict.fromkeys((batch.SCORE, batch.DECISION, batch.LABEL), pl.Float64),
-    DRAWN: pl.Int8,
-}
+_TYPES = batch.TYPES | {DRAWN: pl.Int8()}
 _FARTHEST = 200 * 365 * DAY  # from 1970
 _LEFT_OUT = {"rejected", "duplicate", "label_rejected"}
 _MOST_PROBLEMS, _LONGEST_TEXT, _MOST_WITNESSES = 400, 4000, 64

@@ -53,9 +53,7 @@ class Parcel:
         if self.summed:
             self.summed.apply(monitor)
         if self.whole.height:
-            admitted = monitor.joins.admit(self.whole)
-            monitor.tally.add("duplicate", len(admitted.duplicate_lines))
-            monitor.add_predictions(admitted)
+            monitor.add_unless_known(self.whole)
         if self.reached:
             self.reached.apply(monitor)
 
@@ -115,7 +113,7 @@ def _parcel(rows: Admitted, reference: Reference) -> Parcel:
         records = read_records(own, roomy.model, roomy.groups, roomy.versions)
         unlisted = np.any([new for _, new in _unlisted(records, reference, roomy)], axis=0)
         if not unlisted.any():
-            clock = Clock(min(reference.model.window_spans.values()))
+            clock = Clock(reference.model.shortest_window)
             clock.observe(rows.times)
             witnesses = clock.recent if clock.now is None else np.full(len(clock.recent), clock.now)
             return Parcel(_summed(own, records, roomy), rows.frame.filter(~chosen), Reached(witnesses))

@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from fairwatch.common.errors import InputError
 from fairwatch.common.times import DAY, format_instant, now
+from fairwatch.common.words import some_of
 from fairwatch.store.documents import Documents
 
 State = Literal["up", "silent", "refused", "stopped"]
@@ -78,7 +79,7 @@ class Roster:
             if state == "refused"
         ][:_NAMED]
         if silent := sorted(name for name, state in states.items() if state == "silent"):
-            names = ", ".join(map(repr, silent[:_NAMED])) + (", ..." if len(silent) > _NAMED else "")
+            names = some_of(list(map(repr, silent)), _NAMED)
             notices.append(f"replicas have gone silent without stopping ({names}), so the gaps may lack their traffic")
         return notices
 

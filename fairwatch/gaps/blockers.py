@@ -11,7 +11,7 @@ from fairwatch.sums.channels import CONFUSION, COUNT
 from fairwatch.sums.layout import ALL_ROWS, SAMPLE_WEIGHT
 
 # Below this ratio of label coverage between the two decisions, error rates describe the labelling, not the model.
-_LOPSIDED = 0.25
+LOPSIDED = 0.25
 # Or when that ratio is this many times larger for one group than for the rest.
 _UNEVEN = 1.4
 SURE = 4.5
@@ -46,7 +46,7 @@ def _coverage_blockers(periods: Periods) -> list[Blocker]:
     found = []
     for scarce, word in enumerate(("negative", "positive")):
         expected = all_rows[scarce] * divide(all_labelled[1 - scarce], all_rows[1 - scarce])
-        bound = np.minimum(_LOPSIDED * expected, expected - 3 * np.sqrt(np.abs(expected)))
+        bound = np.minimum(LOPSIDED * expected, expected - 3 * np.sqrt(np.abs(expected)))
         reason = f"few or no {word} decisions have a label, so error rates would describe which cases get one"
         found.append(Blocker(all_labelled[scarce] < bound, reason))
     own_rows, own_labelled = (

@@ -7,6 +7,7 @@ import numpy as np
 
 from fairwatch.common.arrays import Array, divide
 from fairwatch.common.normal import Z95, upper_quantile
+from fairwatch.common.words import some_of
 from fairwatch.gaps.blockers import blockers
 from fairwatch.gaps.differences import MIN_KNOWN_ROWS, Differences, differences, regression_differences
 from fairwatch.gaps.moments import Periods
@@ -157,8 +158,7 @@ class Measurement:
         needed = f"{self.min_support} {self.rate.among}"
         if self.periods.layout.weights == "corrected":
             needed += f", {MIN_KNOWN_ROWS} of them with a known group,"
-        shown = ", ".join(lacking[:3]) + (f" and {len(lacking) - 3} more" if len(lacking) > 3 else "")
-        return f"a group needs {needed} and there are fewer in {shown}"
+        return f"a group needs {needed} and there are fewer in {some_of(lacking, 3)}"
 
 
 def equalized_odds(tpr: Gap, fpr: Gap) -> Gap:

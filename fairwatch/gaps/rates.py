@@ -6,6 +6,8 @@ import numpy as np
 
 from fairwatch.common.arrays import Array
 from fairwatch.sums import channels as c
+from fairwatch.sums.layout import ALL_ROWS
+from fairwatch.sums.view import View
 
 U, V, UU, UV, VV = range(5)
 
@@ -123,3 +125,10 @@ def counted_channels(channel_set: c.ChannelSet, labelled: bool) -> list[int]:
     if channel_set in ("regression", "predictions"):
         return [c.LABELLED if labelled else c.ROWS]
     return [_TN, _FP, _FN, _TP] if labelled else list(range(c.COUNT, c.SCORE_SUM))
+
+
+def count_rows(view: View, sums: Array, labelled: bool, column: int = ALL_ROWS) -> Array:
+    """For each bucket or period of `sums`: its rows, or its labelled rows, weighted by one column of the moments."""
+    channels = counted_channels(view.channel_set, labelled)
+    rows: Array = np.einsum("bkc->b", view.fitted(sums)[:, :, channels[0] : channels[-1] + 1, column])
+    return rows

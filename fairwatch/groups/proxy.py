@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from fairwatch.common.arrays import divide
+from fairwatch.common.arrays import about_one, divide
 from fairwatch.common.errors import InputError
 from fairwatch.common.persist import stored
 from fairwatch.common.records import Records, length
@@ -44,7 +44,7 @@ class ProxyGroups(Groups):
         # Where some are given and add up to 1, the empty ones are 0.
         given = np.nan_to_num(np.array([floats(frame, name) for name in self.spec.probabilities.values()]))
         total = given.sum(0)
-        usable = (np.abs(total - 1) <= 0.03) & (given.min(0) >= 0)
+        usable = about_one(total) & (given.min(0) >= 0)
         return {self.guess_field: divide(given, total * usable).T.astype(np.float32)}
 
     def read(self, frame: pl.DataFrame) -> Records:

@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 
 from fairwatch.common.arrays import Array
+from fairwatch.decode import batch
 
 KEY = "key"  # uint64: the id's hash, or a number drawn for a row without one
 TIME = "time"  # int64: event time, or arrival time if none was logged
@@ -19,3 +20,9 @@ def floats(frame: pl.DataFrame, name: str | None) -> Array:
     if name is None or name not in frame:
         return np.full(frame.height, np.nan)
     return frame[name].cast(pl.Float64, strict=False).to_numpy(writable=True)
+
+
+def decisions_in(frame: pl.DataFrame, threshold: float) -> Array:
+    """Whether each row's decision was positive: as logged, or else by its score."""
+    logged = floats(frame, batch.DECISION)
+    return np.where(np.isnan(logged), floats(frame, batch.SCORE) >= threshold, logged == 1)

@@ -8,7 +8,7 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 from sklearn.base import BaseEstimator, clone
 
-from fairwatch.common.arrays import Array, divide
+from fairwatch.common.arrays import Array, about_one, divide
 from fairwatch.common.errors import InputError
 from fairwatch.mitigation.tables import Design
 from fairwatch.mixture.estimator import GroupMixture
@@ -24,7 +24,7 @@ def as_membership(sensitive_features: Any, rows: int) -> Array:
     if given.ndim == 2 and given.shape[1] > 1:
         shares = np.nan_to_num(pd.DataFrame(given).apply(pd.to_numeric, errors="coerce").to_numpy(np.float64))
         totals = shares.sum(1)
-        if shares.min() < 0 or not totals.any() or (np.abs(totals[totals > 0] - 1) > 0.03).any():
+        if shares.min() < 0 or not totals.any() or not about_one(totals[totals > 0]).all():
             raise InputError("sensitive_features must be one column of groups, or probabilities that add up to 1")
         return np.asarray(shares)
     codes, names = pd.factorize(given.ravel())

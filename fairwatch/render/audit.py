@@ -2,8 +2,9 @@
 
 from rich.console import Console
 
-from fairwatch.alerts.wording import figure
+from fairwatch.alerts.wording import figure, interval
 from fairwatch.render.table import Report, plain, table_of, terminal
+from fairwatch.render.words import problem_in_words
 
 _COLUMNS = {
     "positive_rate": "positive rate",
@@ -35,8 +36,7 @@ def print_audit(name: str, audit: Report) -> None:
         for finding in found["findings"]:
             console.print(plain(f"! {finding['text']}", "yellow"))
     for problem in audit["problems"]:
-        outcome = "were rejected" if problem["rejected"] else "lost a value"
-        console.print(plain(f"Note: {problem['rows']:,} rows {outcome}: {problem['first']}.", "yellow"))
+        console.print(plain(f"Note: {problem_in_words(problem)}.", "yellow"))
     for notice in audit["notices"]:
         console.print(plain(f"Note: {notice}.", "yellow"))
 
@@ -71,7 +71,7 @@ def _print_features(console: Console, found: Report) -> None:
 
 
 def _with_interval(found: Report | None) -> str:
-    return f"{figure(found['value'])} ({figure(found['lower'])} to {figure(found['upper'])})" if found else "-"
+    return f"{figure(found['value'])} ({interval(found)})" if found else "-"
 
 
 def _link(link: Report | None, groups: int) -> str:

@@ -100,7 +100,7 @@ def briefings(report: Entry, model: Model, snapshots: Mapping[str, Entry]) -> li
 
 def silence(model: Model, idle: int | None) -> str | None:
     """For how long no prediction has come, if that is longer than the shortest window."""
-    stale = idle is not None and idle > max(min(model.window_spans.values()), _SHORTEST_SILENCE)
+    stale = idle is not None and idle > max(model.shortest_window, _SHORTEST_SILENCE)
     return roughly(idle) if idle and stale else None
 
 

@@ -83,9 +83,7 @@ def report_page(reports: Mapping[str, Entry], monitors: Mapping[str, Monitor]) -
         since, until = (parse_instant(edge) if edge else widest for edge, widest in zip(edges, ALWAYS, strict=True))
         first, last = monitor.lanes[0].watches[0].first_seen or 0, monitor.clock.now or 0
         window = window_for(monitor.model, report, min(until, last) - max(since, first))
-        excerpts = [
-            Excerpt.of(monitor, lane, window, (since, until)) for lane in monitor.lanes if not lane.view.by_version
-        ]
+        excerpts = [Excerpt.of(monitor, lane, window, (since, until)) for lane in monitor.watched_lanes]
         snapshots = {snapshot["id"]: snapshot for snapshot in report.get("snapshots", [])}
         subjects.append(Subject(name, monitor.model, report, snapshots, window, excerpts))
     return _render("report", root=None, subjects=subjects)

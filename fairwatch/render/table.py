@@ -9,7 +9,10 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from fairwatch.alerts.wording import figure
+from fairwatch.alerts.wording import figure, interval
+from fairwatch.common.words import some_of
+from fairwatch.render.briefing import change_in_words
+from fairwatch.render.words import compared_groups
 
 Report = Mapping[str, Any]
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
@@ -53,9 +56,8 @@ def print_gaps(console: Console, report: Report, metrics: Iterable[str] | None =
     by_attribute: dict[tuple[str, str | None], dict[str, dict[str, Report]]] = {}
     for gap in (*report["gaps"], *report["versions"]["gaps"]):
         if metrics is None or gap["metric"] in metrics:
-            by_attribute.setdefault((gap["attribute"], gap.get("version")), {}).setdefault(gap["metric"], {})[
-                gap["window"]
-            ] = gap
+            by_metric = by_attribute.setdefault((gap["attribute"], gap.get("version")), {})
+            by_metric.setdefault(gap["metric"], {})[gap["window"]] = gap
     for (attribute, version), by_metric in by_attribute.items():
         windows = next(iter(by_metric.values()))
         first, recent = windows["all"], [window for window in windows if window != "all"]
@@ -66,7 +68,8 @@ def print_gaps(console: Console, report: Report, metrics: Iterable[str] | None =
         rows = [
             [
                 metric,
-                *_overall(gaps["all"]),
+                figure(gaps["all"]["value"]),
+                interval(gaps["all"]),
                 *(figure(gaps[window]["value"]) for window in recent),
                 figure(gaps["all"]["baseline"]),
                 _who(gaps["all"]),
@@ -109,26 +112,23 @@ def _extent(report: Report) -> str:
 
 
 def _print_review(console: Console, report: Report) -> None:
+    changes = [{**own, "details": change_in_words(own) or "-"} for own in report["changes"]]
     sections = {
         "Incidents": (["severity", "attribute", "started", "ended", "summary"], report["incidents"]),
         "Model versions": (["version", "first", "last"], report["versions"]["seen"]),
-        "Changes of config and baseline": (["time", "action", "details"], list(map(_change, report["changes"]))),
+        "Changes of config and baseline": (["time", "action", "details", "reason"], changes),
     }
     for title, (keys, entries) in sections.items():
         console.print()
         console.print(plain(title, "bold") + plain("" if entries else ": none."))
         if entries:
-            console.print(table_of(keys, ([entry[key] or "open" for key in keys] for entry in entries)))
+            console.print(
+                table_of(keys, ([entry.get(key) or "open" * (key == "ended") for key in keys] for entry in entries))
+            )
     baseline = report["baseline"]
     source = baseline.get("file") or (baseline["from"] and f"{baseline['from']} to {baseline['until']}")
     console.print(plain(f"The present baseline is {baseline['state']}" + (f": {source}." if source else ".")))
     console.print()
-
-
-def _change(change: Report) -> Report:
-    given = ((key, value) for key, value in change.items() if value and key not in ("time", "action"))
-    details = (f"{key}: {', '.join(value) if isinstance(value, list) else value}" for key, value in given)
-    return {**change, "details": "; ".join(details) or "-"}
 
 
 def _worth_a_row(metric: str, by_metric: Mapping[str, Mapping[str, Report]]) -> bool:
@@ -139,14 +139,10 @@ def _worth_a_row(metric: str, by_metric: Mapping[str, Mapping[str, Report]]) -> 
     )
 
 
-def _overall(gap: Report) -> tuple[str, str]:
-    return figure(gap["value"]), "" if gap["value"] is None else f"{figure(gap['lower'])} to {figure(gap['upper'])}"
-
-
 def _who(gap: Report) -> Text:
     if gap["value"] is None:
         return plain(f"unmeasurable, because {gap['reason']}", "dim")
-    return plain((" vs " if gap["metric"] == "calibration" else " > ").join(gap["groups"]))
+    return plain(compared_groups(gap))
 
 
 def _footnotes(report: Report, attribute: str, gap: Report) -> list[str]:
@@ -165,10 +161,7 @@ def _footnotes(report: Report, attribute: str, gap: Report) -> list[str]:
     if details and sizes.get(None) and gap["value"] is not None:
         lines.append(f"{sizes[None]:,} rows have an unknown group.")
     if gap["lacking_support"] and gap["value"] is not None:
-        lacking = gap["lacking_support"]
-        lines.append(
-            f"Too few rows to compare: {', '.join(lacking[:8])}{f' and {len(lacking) - 8} more' * (len(lacking) > 8)}."
-        )
+        lines.append(f"Too few rows to compare: {some_of(gap['lacking_support'], 8)}.")
     if details and gap.get("known_rows"):
         more = f"; {gap['more_known_rows']:,} more would give ±{gap['precision']:g}" if gap["more_known_rows"] else ""
         lines.append(f"The group is known for {gap['known_rows']:,} rows{more}.")

@@ -1,7 +1,8 @@
 """The verdict of `fairwatch check`, for a terminal."""
 
-from fairwatch.alerts.wording import figure
+from fairwatch.alerts.wording import figure, interval
 from fairwatch.render.table import Report, plain, table_of, terminal
+from fairwatch.render.words import compared_groups
 
 _STYLES = {"red": "bold red", "inconclusive": "magenta", "yellow": "yellow", "green": "green", "skipped": "dim"}
 _HEADERS = ["", "attribute", "metric", "gap", "95% interval", "limit", "groups", "why"]
@@ -28,8 +29,8 @@ def _row(finding: Report) -> list[object]:
         finding["attribute"] + (f" ({finding['evidence']})" if finding["evidence"] else ""),
         finding["metric"],
         figure(finding["value"]),
-        "" if finding["value"] is None else f"{figure(finding['lower'])} to {figure(finding['upper'])}",
+        interval(finding),
         figure(finding["limit"]),
-        (" vs " if finding["metric"] == "calibration" else " > ").join(finding["groups"]),
+        compared_groups(finding),
         finding["reason"],
     ]

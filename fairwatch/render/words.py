@@ -112,6 +112,14 @@ def roughly(span: int) -> str:
     return f"{max(span, 0) // SECOND} s"
 
 
+def problem_in_words(problem: Entry) -> str:
+    return f"{problem['rows']:,} rows {'were rejected' if problem['rejected'] else 'lost a value'}: {problem['first']}"
+
+
+def compared_groups(gap: Entry) -> str:
+    return (" vs " if gap["metric"] == "calibration" else " > ").join(gap["groups"])
+
+
 def health_findings(health: Entry) -> list[Finding]:
     """How far inferred groups can be believed."""
     findings = _segment_findings(health) if "separation" in health else []

@@ -10,7 +10,7 @@ from fairwatch.common.errors import InputError
 from fairwatch.common.times import DAWN
 from fairwatch.config.model import Model
 from fairwatch.config.sources import Kind
-from fairwatch.decode.batch import ARRIVAL, ID, LABEL, TIME
+from fairwatch.decode.batch import ARRIVAL, ID, TIME, late_columns
 from fairwatch.decode.columns import attribute_columns
 from fairwatch.decode.decoder import Decoder
 from fairwatch.decode.logs import Log, OnBytes, decode_log, origin
@@ -97,8 +97,7 @@ class OrderedRows(TimedRows):
 
     def __init__(self, model: Model, predictions: Iterable[pl.DataFrame], updates: Iterable[pl.DataFrame]) -> None:
         super().__init__()
-        late_columns = [LABEL, *(name for item in model.attributes.values() for name in item.sensitive_columns)]
-        self.late = LateValues(updates, list(dict.fromkeys(late_columns)))
+        self.late = LateValues(updates, late_columns(model))
         self.columns.update(self.late.table.columns)
         self._spool = Spool()
         for frame in self._stamped(predictions):

@@ -7,7 +7,7 @@ import polars as pl
 
 from fairwatch.common.arrays import Array
 from fairwatch.common.times import DAWN
-from fairwatch.decode.batch import ARRIVAL, ID, LINE, stack
+from fairwatch.decode.batch import ARRIVAL, ID, LINE, last_values, stack
 from fairwatch.ledger.keys import id_keys
 
 _KEY = "@key"
@@ -23,9 +23,7 @@ class LateValues:
             )
             for frame in frames
         ]
-        table = stack(parts) if parts else pl.DataFrame(schema={_KEY: pl.UInt64})
-        if table[_KEY].n_unique() < table.height:
-            table = table.group_by(_KEY).agg(pl.all().drop_nulls().last())
+        table = last_values(stack(parts), _KEY) if parts else pl.DataFrame(schema={_KEY: pl.UInt64})
         self.table = table.sort(_KEY).rechunk()
         self._keys = self.table[_KEY].to_numpy()
         self._latest = np.full(table.height, DAWN)

@@ -11,7 +11,6 @@ from fairwatch.attribution.case import Case
 from fairwatch.attribution.snapshot import Snapshot, take_snapshot
 from fairwatch.config.model import Model
 from fairwatch.decode.batch import feature_names, stack
-from fairwatch.decode.columns import sensitive_columns
 from fairwatch.decode.logs import Log, OnBytes, can_be_read_twice
 from fairwatch.engine.cases import alert_case, attach_causes
 from fairwatch.engine.monitor import Monitor
@@ -44,11 +43,7 @@ class Replay:
             )
         for name, frame in self.known_rows.items():
             groups = self.monitor.groups[name]
-            candidates = [
-                column
-                for column in feature_names(frame, None, sensitive_columns(model))
-                if column != groups.spec.column
-            ]
+            candidates = [own for own in feature_names(frame, model, only_listed=False) if own != groups.spec.column]
             truth = groups.read_truth(frame)[groups.code_field]
             report["attributes"][name]["proxy_ranking"] = rank_proxies(frame, truth, candidates)
         return report
@@ -95,9 +90,7 @@ def replay(
 def _replayed(monitor: Monitor, rows: TimedRows, on_rows: Callable[[int, int], None] | None) -> Replay:
     result, done = Replay(monitor, timed=True), 0
     for frame in rows:
-        admitted = monitor.joins.admit(frame)
-        monitor.tally.add("duplicate", len(admitted.duplicate_lines))
-        monitor.add_predictions(admitted)
+        monitor.add_unless_known(frame)
         result.keep_known_rows(frame)
         result.open_cases()
         done += frame.height

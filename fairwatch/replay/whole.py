@@ -22,13 +22,8 @@ class WholeLog:
 
     def read(self, logs: Sequence[Log], labels: Sequence[Log]) -> Iterator[pl.DataFrame]:
         """Counts the logs' rows as it yields them: decoded, with their labels, and without duplicates."""
-        return map(self.add, OrderedRows.of_logs(self.monitor.decoder, logs, labels, self.monitor.tally))
-
-    def add(self, frame: pl.DataFrame) -> pl.DataFrame:
-        admitted = self.monitor.joins.admit(frame)
-        self.monitor.tally.add("duplicate", len(admitted.duplicate_lines))
-        self.monitor.add_predictions(admitted)
-        return admitted.frame
+        monitor = self.monitor
+        return map(monitor.add_unless_known, OrderedRows.of_logs(monitor.decoder, logs, labels, monitor.tally))
 
     def finish(self) -> dict[str, Any]:
         """The report, whose only window is `all`."""

@@ -15,7 +15,6 @@ import orjson
 
 from fairwatch.common.times import SECOND
 from fairwatch.config.model import Model
-from fairwatch.config.retrain import Retrain
 from fairwatch.retrain.limits import timed_out
 
 # The worker keeps its own time. This is for one that is too stuck to.
@@ -24,7 +23,7 @@ _GRACE_SECONDS = 10
 
 def run_worker(task: str, state_dir: Path, name: str, model: Model, stop: threading.Event) -> dict[str, Any] | None:
     """Its reply, with an `outcome` and a `message`; None if `stop` was set first."""
-    settings = model.retrain or Retrain()
+    settings = model.retraining
     order = {"task": task, "state_dir": str(state_dir), "name": name, "parent": os.getpid()}
     sent = orjson.dumps(order | {"model": model.model_dump(mode="json", exclude_unset=True)})
     deadline = time.monotonic() + settings.timeout / SECOND + _GRACE_SECONDS

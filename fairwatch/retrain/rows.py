@@ -8,26 +8,25 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from fairwatch.common.arrays import divide
+from fairwatch.common.arrays import Array, divide
 from fairwatch.common.errors import InputError
 from fairwatch.common.times import format_duration
 from fairwatch.config.model import Model
 from fairwatch.config.retrain import Retrain
 from fairwatch.config.sources import Kind
-from fairwatch.decode.batch import ARRIVAL, DECISION, LABEL, LINE, SCORE, stack
+from fairwatch.decode.batch import ARRIVAL, DECISION, LABEL, LINE, stack
 from fairwatch.decode.decoder import Decoder
 from fairwatch.decode.logs import Log
 from fairwatch.decode.tally import Tally
 from fairwatch.engine.clock import Clock
 from fairwatch.engine.joins import Joins
-from fairwatch.ledger.fields import floats
+from fairwatch.gaps.blockers import LOPSIDED
+from fairwatch.ledger.fields import decisions_in, floats
 from fairwatch.replay.inputs import OrderedRows
 from fairwatch.store.database import Database
 from fairwatch.store.journal import Journal
 
 FEWEST_ROWS, FEWEST_OF_A_CLASS = 300, 10
-# Below this ratio of label coverage between the two decisions, the labels speak for one decision only.
-_LOPSIDED = 0.25
 
 
 @dataclass
@@ -63,8 +62,7 @@ def stored_rows(state_dir: Path, name: str, model: Model, after: int | None = No
 
 
 def with_decisions(frame: pl.DataFrame, model: Model) -> pl.DataFrame:
-    logged = floats(frame, DECISION)
-    decisions = np.where(np.isnan(logged), floats(frame, SCORE) >= model.threshold, logged)
+    decisions = decisions_in(frame, model.threshold).astype(float)
     return frame.with_columns(pl.Series(DECISION, decisions), pl.Series(LABEL, floats(frame, LABEL), nan_to_null=True))
 
 
@@ -82,7 +80,7 @@ def newest(frames: Iterable[pl.DataFrame], most: int) -> pl.DataFrame:
 def split(rows: OrderedRows, model: Model, settings: Retrain) -> Parts:
     if not len(rows):
         raise InputError("cannot retrain: there are no rows")
-    clock, delay = Clock(min(model.window_spans.values())), model.labels.mature_after
+    clock, delay = Clock(model.shortest_window), model.labels.mature_after
     times, decisions = [], []
 
     def labelled(frame: pl.DataFrame) -> pl.DataFrame:
@@ -125,11 +123,11 @@ def split(rows: OrderedRows, model: Model, settings: Retrain) -> Parts:
     return parts
 
 
-def _scoped(frame: pl.DataFrame, unlabelled: np.typing.NDArray[np.intp], model: Model) -> tuple[pl.DataFrame, str]:
+def _scoped(frame: pl.DataFrame, unlabelled: Array, model: Model) -> tuple[pl.DataFrame, str]:
     labelled = np.bincount(frame[DECISION].to_numpy().astype(np.intp), minlength=2)
     coverage = divide(labelled, labelled + unlabelled, otherwise=np.nan)
     for covered in (0, 1):
-        if coverage[1 - covered] < _LOPSIDED * coverage[covered] and unlabelled[1 - covered] >= FEWEST_OF_A_CLASS:
+        if coverage[1 - covered] < LOPSIDED * coverage[covered] and unlabelled[1 - covered] >= FEWEST_OF_A_CLASS:
             approved = bool(covered) == (model.favourable == "positive")
             return frame.filter(pl.col(DECISION) == covered), "approved" if approved else "refused"
     return frame, "all"

@@ -9,7 +9,6 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 from fairwatch.config.model import Model
-from fairwatch.config.retrain import Retrain
 from fairwatch.replay.inputs import OrderedRows
 from fairwatch.retrain.artifact import save_model
 from fairwatch.retrain.card import model_card
@@ -22,7 +21,7 @@ _HOOK_SECONDS = 300
 def retrain(
     name: str, model: Model, read: Callable[[], OrderedRows], shelf: Shelf, say: Callable[[str], object]
 ) -> dict[str, Any]:
-    settings = model.retrain or Retrain()
+    settings = model.retraining
     with shelf.claimed(), threadpool_limits(1):
         found = search(name, model, read(), say)
         version, draft = shelf.begin()

@@ -64,7 +64,7 @@ class _Bench:
 def search(name: str, model: Model, rows: OrderedRows, say: Callable[[str], object] = lambda text: None) -> Search:
     if model.task == "regression":
         raise InputError("cannot retrain a model with `task: regression`; fairwatch.FairRegressor does that in Python")
-    settings = model.retrain or Retrain()
+    settings = model.retraining
     attribute = settings.attribute or min(
         model.attributes, key=lambda each: STRONGEST_FIRST.index(model.attributes[each].evidence)
     )

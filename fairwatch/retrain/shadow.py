@@ -7,7 +7,6 @@ import numpy as np
 import polars as pl
 
 from fairwatch.config.model import Model
-from fairwatch.config.retrain import Retrain
 from fairwatch.decode.batch import ARRIVAL, LABEL
 from fairwatch.engine.clock import Clock
 from fairwatch.retrain.artifact import load_model
@@ -19,13 +18,13 @@ _MAX_ROWS = 200_000
 
 def shadow(state_dir: Path, name: str, model: Model, result: dict[str, Any], folder: Path) -> dict[str, Any]:
     """The gaps of the run's chosen candidate, in `folder`, and the live model's, on the same rows and groups."""
-    settings = model.retrain or Retrain()
+    settings = model.retraining
     candidate = load_model(folder, settings.estimator.trust if settings.estimator else ())
     frame = newest(stored_rows(state_dir, name, model, after=result["last_row_time"]), _MAX_ROWS)
     found = {"version": result["version"], "candidate": result["chosen"], "rows": frame.height, "gaps": [], "live": []}
     if frame.height < 2 * model.min_support:
         return found
-    clock = Clock(min(model.window_spans.values()))
+    clock = Clock(model.shortest_window)
     clock.observe(frame[ARRIVAL].to_numpy())
     matured = pl.col(ARRIVAL) <= (clock.now or 0) - model.labels.mature_after
     frame = with_decisions(frame, model).with_columns(pl.when(matured).then(LABEL).alias(LABEL))

@@ -112,7 +112,7 @@ def _features(
     frame: pl.DataFrame, model: Model, settings: Retrain, attribute: str, notices: list[str]
 ) -> list[Feature]:
     barred = [*sensitive_columns(model), *model.attributes[attribute].sensitive_columns]
-    names, labels = feature_names(frame, model.features, sensitive_columns(model)), floats(frame, LABEL)
+    names, labels = feature_names(frame, model), floats(frame, LABEL)
     if not settings.group_aware and (left_out := [name for name in names if name in barred]):
         notices.append(f"Left out, as they state an attribute and `group_aware` is off: {', '.join(left_out)}.")
         names = [name for name in names if name not in barred]

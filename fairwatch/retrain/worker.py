@@ -10,7 +10,6 @@ import orjson
 
 from fairwatch.common.errors import FairwatchError
 from fairwatch.config.model import Model
-from fairwatch.config.retrain import Retrain
 from fairwatch.retrain.limits import confine
 from fairwatch.retrain.shelf import Busy, HookFailed, Shelf
 
@@ -18,7 +17,7 @@ from fairwatch.retrain.shelf import Busy, HookFailed, Shelf
 def main() -> None:
     order = orjson.loads(sys.stdin.buffer.read())
     model = Model.model_validate(order["model"])
-    settings = model.retrain or Retrain()
+    settings = model.retraining
     os.nice(settings.nice)
     confine(settings, _reply, order["parent"])
     state_dir, name = Path(order["state_dir"]), order["name"]

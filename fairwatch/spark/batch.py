@@ -67,7 +67,8 @@ def _prepared(
     decoded = Decoded.of(predictions, monitor.decoder, "predictions", held)
     tally.merge(decoded.left_out)
     if not (usable := decoded.rows.count()):
-        raise _no_rows(decoded.left_out)
+        decoded.left_out.require_usable()
+        raise InputError("the data frame: there are no rows")
     rows = joining.without_duplicates(decoded.rows)
     if labels is not None:
         updates = Decoded.of(labels, monitor.decoder, "labels", held)
@@ -75,8 +76,8 @@ def _prepared(
         tally.merge(updates.left_out)
         tally.add("label_accepted", values.count())
         tally.add("label_unmatched", joining.unmatched(decoded.rows, values))
-        if not tally["label_accepted"] and {own.reason for own in updates.left_out.problems.values()} - {"no_label"}:
-            raise _no_rows(updates.left_out)
+        if not tally["label_accepted"]:
+            updates.left_out.require_usable()
         rows = joining.with_values(rows, values, model)
     tasks = max(2 * predictions.sparkSession.sparkContext.defaultParallelism, usable // _PARTITION_ROWS)
     order = col(ARRIVAL), col(LINE)
@@ -88,11 +89,6 @@ def _prepared(
     types = {name: kind for name, kind in decoded.types.items() if counts[name]}
     require_columns(monitor.model, types, monitor.tally["label_accepted"] > 0, "the data frame")
     return rows.select(*map(col, types)), types, counts[LINE]
-
-
-def _no_rows(left_out: Tally) -> InputError:
-    worst = max(left_out.problems.values(), key=lambda problem: problem.rows * problem.rejects, default=None)
-    return InputError(f"no usable rows: {worst.sentence()}" if worst else "the data frame: there are no rows")
 
 
 def _warm_up(replay: Replay, rows: DataFrame) -> DataFrame | None:

@@ -3,7 +3,7 @@
 from pyspark.sql import DataFrame, Window, functions
 
 from fairwatch.config.model import Model
-from fairwatch.decode.batch import ARRIVAL, ID, LABEL, LINE, TIME
+from fairwatch.decode.batch import ARRIVAL, ID, LINE, TIME, late_columns
 from fairwatch.spark.tables import col, spark_name
 
 _BY_ID = "id"
@@ -22,7 +22,7 @@ def latest_values(updates: DataFrame, model: Model) -> DataFrame:
     """One row for each id, with the last value that each column was given."""
     latest = (
         functions.max_by(col(name), functions.when(col(name).isNotNull(), col(LINE))).alias(_late(name))
-        for name in _late_columns(model)
+        for name in late_columns(model)
     )
     return updates.groupBy(col(ID).alias(_BY_ID)).agg(*latest)
 
@@ -32,16 +32,12 @@ def with_values(rows: DataFrame, values: DataFrame, model: Model) -> DataFrame:
     is_latest = col(ARRIVAL) == functions.max(col(ARRIVAL)).over(Window.partitionBy(col(ID)))
     named = rows.where(col(ID).isNotNull()).withColumn("latest", is_latest)
     joined = named.join(values, (col(ID) == functions.col(_BY_ID)) & functions.col("latest"), "left")
-    merged = {spark_name(name): functions.coalesce(_late(name), col(name)) for name in _late_columns(model)}
+    merged = {spark_name(name): functions.coalesce(_late(name), col(name)) for name in late_columns(model)}
     return joined.withColumns(merged).select(rows.columns).unionByName(rows.where(col(ID).isNull()))
 
 
 def unmatched(rows: DataFrame, values: DataFrame) -> int:
     return int(values.join(rows, col(ID) == functions.col(_BY_ID), "left_anti").count())
-
-
-def _late_columns(model: Model) -> list[str]:
-    return list(dict.fromkeys([LABEL, *(name for own in model.attributes.values() for name in own.sensitive_columns)]))
 
 
 def _late(name: str) -> str:

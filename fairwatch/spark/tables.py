@@ -23,11 +23,6 @@ from fairwatch.decode.tally import Tally
 _SAMPLE_ROWS = 10_000
 _PARTITION_BITS = 36
 _TALLY = "@tally"
-_OWN_TYPES = {
-    **dict.fromkeys((batch.ID, batch.VERSION), pl.String()),
-    **dict.fromkeys((batch.TIME, batch.ARRIVAL, batch.LINE), pl.Int64()),
-    **dict.fromkeys((batch.SCORE, batch.DECISION, batch.LABEL), pl.Float64()),
-}
 Types = dict[str, pl.DataType]
 
 
@@ -104,7 +99,7 @@ def _types(decoder: Decoder, sample: pl.DataFrame, learned: pl.DataFrame, kind: 
         for name in (decoder.features if kind == "predictions" else ())
     }
     attributes = {name: own == "number" for name, own in attribute_columns(decoder.model).items()}
-    return _OWN_TYPES | {name: pl.Float64() if own else pl.String() for name, own in (features | attributes).items()}
+    return batch.TYPES | {name: pl.Float64() if own else pl.String() for name, own in (features | attributes).items()}
 
 
 def _decoded(

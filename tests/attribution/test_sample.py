@@ -57,7 +57,7 @@ def test_erasure_leaves_neither_the_row_nor_its_text():
     monitor = monitor_after(make_log(100).with_columns(email=pl.format("user{}@example.org", "id")))
     assert b"user7@" in persist.dumps(monitor.sample)
     key = id_keys(pl.Series(["7"]))
-    monitor.forget_samples(key)
+    monitor.sample.forget(key)
     assert len(monitor.sample) == 99 and key not in monitor.sample.draw((DAWN, NEVER), 100, [])[KEY]
     assert b"user7@" not in persist.dumps(monitor.sample) and b"user8@" in persist.dumps(monitor.sample)
 

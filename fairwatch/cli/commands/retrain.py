@@ -23,7 +23,6 @@ def retrain(
 ) -> None:
     """Search for a fairer model, on logs or else on the daemon's stored rows. Exits 0 even if none qualifies."""
     from fairwatch.config.load import load_config
-    from fairwatch.config.retrain import Retrain
     from fairwatch.retrain.limits import confine
     from fairwatch.retrain.shelf import Shelf
 
@@ -31,7 +30,7 @@ def retrain(
     name, settings = whole.pick(model)
     if labels and not logs:
         raise InputError("--labels needs a LOG; stored rows have their labels already")
-    section = settings.retrain or Retrain()
+    section = settings.retraining
     if not logs:
         # Stored rows mean that a daemon shares this machine.
         os.nice(section.nice)

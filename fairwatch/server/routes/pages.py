@@ -106,7 +106,7 @@ def _snapshots(request: Request, name: str) -> Iterator[Documents]:
 def _excerpts(request: Request, window: str, attribute: str | None = None) -> list[Excerpt]:
     """One call for each lane, so that rows are stored in between."""
     monitor, worker = keeper_of(request).monitor, daemon_of(request).worker
-    lanes = [lane for lane in monitor.lanes if not lane.view.by_version and attribute in (None, lane.view.attribute)]
+    lanes = [lane for lane in monitor.watched_lanes if attribute in (None, lane.view.attribute)]
     try:
         return [worker.call(partial(Excerpt.of, monitor, lane, window)).result(_WAIT_SECONDS) for lane in lanes]
     except TimeoutError:

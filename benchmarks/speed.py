@@ -7,7 +7,7 @@ from pathlib import Path
 
 from threadpoolctl import threadpool_limits
 
-from benchmarks import speed_daemon, speed_peers, speed_replay, speed_sidecar
+from benchmarks import speed_daemon, speed_features, speed_peers, speed_replay, speed_sidecar
 from benchmarks.markdown import print_table
 
 
@@ -33,14 +33,25 @@ def main():
             "sidecar": speed_sidecar.sidecar(folder, options.seconds),
             "singles": speed_sidecar.single_rows(folder),
         }
-        wanted = options.parts or [*targets, "breadth", "scaling"]
-        print_table(["Path", "Measured", "Target"], chain(*(rows for part, rows in targets.items() if part in wanted)))
-        if "breadth" in wanted:
-            print_table(
-                ["`report` on", "Rows a CPU-second", "Of bare parsing"], speed_replay.breadth(folder, rows // 2)
-            )
-        if "scaling" in wanted:
-            print_table(["Rows", "CPU seconds", "Peak MB"], speed_replay.scaling(folder, rows // 2))
+        half, rates = rows // 2, ["Rows a CPU-second", "Of bare parsing"]
+        tables = {
+            "breadth": (["`report` on", *rates], speed_replay.breadth(folder, half)),
+            "scaling": (["Rows", "CPU seconds", "Peak MB"], speed_replay.scaling(folder, half)),
+            "intake": (["The daemon, given", *rates, "Peak MB"], speed_features.intake(folder, half)),
+            "operations": (
+                ["Seconds for", "20,000 rows stored", f"{rows:,}"],
+                speed_features.operations(folder, [20_000, rows]),
+            ),
+            "commands": (["Command", "1,000 rows", f"{half:,}"], speed_features.commands(folder, [1000, half])),
+        }
+        wanted = options.parts or [*targets, *tables]
+        if unknown := set(wanted) - {*targets, *tables}:
+            parser.error(f"{min(unknown)} is not one of {', '.join([*targets, *tables])}")
+        if chosen := [own for part, own in targets.items() if part in wanted]:
+            print_table(["Path", "Measured", "Target"], chain(*chosen))
+        for part in wanted:
+            if part in tables:
+                print_table(*tables[part])
 
 
 if __name__ == "__main__":

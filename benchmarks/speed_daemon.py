@@ -40,6 +40,12 @@ def post_all(daemon, rows, size=REQUEST_ROWS, first=0, change=lambda frame: fram
         daemon.post(change(make_rows(size, first_id=start))).raise_for_status()
 
 
+def await_rows(daemon, rows):
+    """By the metrics, since asking for the report would make the daemon compute one."""
+    while not any(sample.value == rows for sample in daemon.series("fairwatch_rows_total", outcome="accepted")):
+        time.sleep(0.5)
+
+
 def bulk(folder, rows):
     path = folder / "log.jsonl"
     make_rows(rows).write_ndjson(path)
@@ -52,15 +58,10 @@ def bulk(folder, rows):
             f"{parsing / spent:.2f}, {memory:.0f} MB",
             "0.25, 350 MB",
         )
-        daemon.kill()
-        began = time.perf_counter()
-        daemon.start()
-        yield "its restart after `kill -9`", f"{time.perf_counter() - began:.1f} s", ""
     with running(folder, {"m": make_model() | {"sources": [{"file": "log.jsonl"}]}}) as daemon:
         began = cpu_of(daemon.process.pid)
         path.rename(daemon.folder / path.name)
-        while not any(sample.value == rows for sample in daemon.series("fairwatch_rows_total", outcome="accepted")):
-            time.sleep(0.5)
+        await_rows(daemon, rows)
         spent, memory = cpu_of(daemon.process.pid) - began, peak_megabytes(daemon.process.pid)
         yield "the daemon, a tailed file", f"{parsing / spent:.2f}, {memory:.0f} MB", "0.25, 350 MB"
 

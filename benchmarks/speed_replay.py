@@ -23,7 +23,7 @@ def report_seconds(log, model, repeats=1, labels=None):
     return cpu_seconds(lambda: fairwatch.report({"models": {"m": model}}, log, labels), repeats)
 
 
-def command_cost(*arguments):
+def command_cost(*arguments, exits=(0,)):
     """CPU seconds, wall seconds and peak megabytes of a whole Python process."""
     began = time.perf_counter()
     process = subprocess.Popen([sys.executable, *map(str, arguments)], stdout=subprocess.DEVNULL)
@@ -35,7 +35,7 @@ def command_cost(*arguments):
             peak = peak_megabytes(process.pid)
     _, status, usage = ended
     process.returncode = os.waitstatus_to_exitcode(status)
-    assert process.returncode == 0, arguments
+    assert process.returncode in exits, arguments
     return usage.ru_utime + usage.ru_stime, time.perf_counter() - began, peak
 
 

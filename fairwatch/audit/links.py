@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 from sklearn.ensemble import HistGradientBoostingClassifier
+from threadpoolctl import threadpool_limits
 
 from fairwatch.common.arrays import Array
 from fairwatch.common.normal import Z95
@@ -68,7 +69,9 @@ def _joint_auc(frame: pl.DataFrame, member: Array, features: list[str]) -> float
         ]
     )
     trees = HistGradientBoostingClassifier(max_iter=60, max_leaf_nodes=15, categorical_features=worded, random_state=0)
-    return auc(trees.fit(table[::2], member[::2]).decision_function(table[1::2]), member[1::2])
+    # On so few rows, more threads only spin.
+    with threadpool_limits(1):
+        return auc(trees.fit(table[::2], member[::2]).decision_function(table[1::2]), member[1::2])
 
 
 def _link(score: float, member: Array, group: str) -> Link:

@@ -12,7 +12,7 @@ from fairwatch.engine.joins import HAS_ID, Admitted
 from fairwatch.engine.monitor import Monitor
 from fairwatch.ledger.fields import KEY, TIME
 
-_MOST_ROWS, _MOST_CELLS, _MOST_FRAMES = 60_000, 1_000_000, 200
+_MOST_ROWS, _MOST_CELLS, _MOST_FRAMES = 40_000, 1_000_000, 200
 
 
 @dataclass

@@ -26,7 +26,6 @@ def build() -> Dashboard:
         "A latent gap is between discovered segments: a small one does not show that the model is fair.",
         f"sort_desc(topk(20, {shares}))",
         columns | {"Value": "Share of limit"},
-        "-",
     ).unit("percentunit")
     fields = "&".join(f"var-{name}=${{__data.fields.{title}:percentencode}}" for name, title in columns.items())
     investigate = f"/d/fairwatch-model?{fields}&var-window=${{window}}&var-datasource=${{datasource}}"
@@ -36,15 +35,14 @@ def build() -> Dashboard:
         .with_variable(variable("window", f'fairwatch_gap{{{MODELS}, window!="all"}}', default="1d"))
     )
     for panel in [
-        number("Models", "Models that are being watched.", f"count({WATCHED})", width=6),
-        number("Paging", "Attributes with an open page.", _alerted("page"), "red", width=6),
-        number("Warning", "Attributes with an open warning.", _alerted("warning"), "orange", width=6),
+        number("Models", "Models that are being watched.", f"count({WATCHED})"),
+        number("Paging", "Attributes with an open page.", _alerted("page"), "red"),
+        number("Warning", "Attributes with an open warning.", _alerted("warning"), "orange"),
         number(
             "Learning a baseline",
             "These models cannot page yet.",
             f"sum(1 - min by (job, model) (fairwatch_baseline_frozen{{{MODELS}}}))",
             "blue",
-            width=6,
         ),
         open_alerts(MODELS),
         linked(nearest, "Model", "Investigate", investigate),

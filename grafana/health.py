@@ -26,22 +26,20 @@ def _age(timestamp: str, by: str) -> dict[str, str]:
 
 def build() -> Dashboard:
     summary = [
-        number("Daemons down", "Targets that cannot be scraped.", f"sum(1 - up{{{JOB}}})", "red", width=6),
+        number("Daemons down", "Targets that cannot be scraped.", f"sum(1 - up{{{JOB}}})", "red"),
         number(
             "Errors",
             "Failures to store or compute in this period; see the log.",
             f"round(sum(increase(fairwatch_errors_total{{{JOB}}}[$__range])))",
             "red",
-            width=6,
         ),
         number(
             "Configs refused",
             "Daemons whose last reload failed.",
             f"sum(fairwatch_config_reload_failed{{{JOB}}})",
             "orange",
-            width=6,
         ),
-        number("Notices", "Read them on each model's page.", f"sum(fairwatch_notices{{{MODELS}}})", "orange", width=6),
+        number("Notices", "Read them on each model's page.", f"sum(fairwatch_notices{{{MODELS}}})", "orange"),
     ]
     arrivals = "fairwatch_last_arrival_timestamp_seconds"
     sections = {

@@ -41,7 +41,7 @@ def build() -> Dashboard:
         "{{group}} baseline": f"max by (group) (fairwatch_group_rate_baseline{{{rate}}})",
     }
     address = f"max by (url) (fairwatch_model_info{{{MODEL}}})"
-    page = listing("In fairwatch", "Calibration, intersections and past snapshots.", address, {"url": "Page"}, "-")
+    page = listing("In fairwatch", "Calibration, intersections and past snapshots.", address, {"url": "Page"})
     board = frame("model", "Model", "What changed for one model and attribute.", "24h", MODEL)
     for choice in [
         variable("model", 'fairwatch_model_info{job="$job"}'),
@@ -85,7 +85,6 @@ def build() -> Dashboard:
                 "Segments are not protected groups.",
                 f"max by (attribute, group, description) (fairwatch_segment_info{{{MODEL}}})",
                 {"attribute": "Attribute", "group": "Segment", "description": "What sets it apart"},
-                "-",
             )
         )
         .with_panel(

@@ -89,13 +89,13 @@ def graph(title: str, about: str, lines: dict[str, str], unit: str = "none", wid
     )
 
 
-def number(title: str, about: str, expr: str, alarm: str | None = None, unit: str = "none", width: int = 4):
+def number(title: str, about: str, expr: str, alarm: str | None = None):
     """It takes the colour `alarm` from 1 up."""
     steps = [models.Threshold(None, "text"), *([models.Threshold(1, alarm)] if alarm else [])]
     return (
-        _placed(stat.Panel(), title, about, width, 4)
+        _placed(stat.Panel(), title, about, 6, 4)
         .with_target(_query(expr).instant())
-        .unit(unit)
+        .unit("none")
         .no_value("unknown")
         .graph_mode(styles.BigValueGraphMode.NONE)
         .color_mode(styles.BigValueColorMode.VALUE)
@@ -104,7 +104,7 @@ def number(title: str, about: str, expr: str, alarm: str | None = None, unit: st
     )
 
 
-def listing(title: str, about: str, expr: str, columns: dict[str, str], empty: str, width: int = 24) -> table.Panel:
+def listing(title: str, about: str, expr: str, columns: dict[str, str]) -> table.Panel:
     """`columns` maps labels, and `Value` if it is wanted, to their headings."""
     options = {
         "excludeByName": {name: True for name in ("Time", "Value") if name not in columns},
@@ -112,10 +112,10 @@ def listing(title: str, about: str, expr: str, columns: dict[str, str], empty: s
         "renameByName": columns,
     }
     return (
-        _placed(table.Panel(), title, about, width, 7)
+        _placed(table.Panel(), title, about, 24, 7)
         .with_target(_query(expr).instant().format(PromQueryFormat.TABLE))
         .with_transformation(models.DataTransformerConfig(id_val="organize", options=options))
-        .no_value(empty)
+        .no_value("-")
     )
 
 
@@ -127,7 +127,7 @@ def open_alerts(selector: str) -> table.Panel:
     columns = {"url": "Snapshot", "name": "Alert", "model": "Model", "attribute": "Attribute"}
     columns |= {"summary": "What", "headline": "Why"}
     expr = f"max by ({', '.join(columns)}) (fairwatch_announcement_info{{{selector}}})"
-    panel = listing("Open alerts", "Each links to the snapshot that explains it.", expr, columns, "-")
+    panel = listing("Open alerts", "Each links to the snapshot that explains it.", expr, columns)
     shown = [{"type": "regex", "options": {"pattern": "^http.*", "result": {"text": "Open"}}}]
     panel.override_by_name("Snapshot", [setting("mappings", shown), setting("custom.width", 100)])
     return linked(panel, "Snapshot", "Open the snapshot", "${__value.raw:raw}")

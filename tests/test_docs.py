@@ -1,21 +1,24 @@
 """The manual stays in step with the product."""
 
 import re
-from pathlib import Path
 
 import pytest
 
 from fairwatch import load_config
 from fairwatch.config.base import Section
 from fairwatch.config.model import Model
+from tests.support import ROOT
 
-ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def anchors(page):
     headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
     return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+def kinds_of(section):
+    return [section, *(kind for child in section.__subclasses__() for kind in kinds_of(child))]
 
 
 def test_the_example_config_loads_and_states_the_real_defaults():
@@ -28,7 +31,7 @@ def test_the_example_config_loads_and_states_the_real_defaults():
 
 def test_every_config_key_is_in_the_manual():
     words = set(re.findall(r"\w+", " ".join(page.read_text() for page in PAGES)))
-    assert {key for section in Section.__subclasses__() for key in section.model_fields} <= words
+    assert {key for section in kinds_of(Section) for key in section.model_fields} <= words
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -6,11 +6,13 @@ python -m benchmarks.kserve_server
 
 import argparse
 import tempfile
+from contextlib import closing
 from pathlib import Path
 
 from benchmarks.markdown import print_table
 from tests.support.daemon import RunningDaemon, free_port
-from tests.support.proxy import SERVED, TRAIN, answers, gaps_both_ways, running, running_proxy
+from tests.support.proxy import SERVED, TRAIN, gaps_both_ways, running_proxy
+from tests.support.servers import server
 
 SERVE = """
 import os, kserve, uvicorn
@@ -39,15 +41,12 @@ def main():
     with tempfile.TemporaryDirectory() as name:
         folder, port = Path(name), free_port()
         daemon, url = RunningDaemon(folder, {"models": {"m": SERVED}}), f"http://127.0.0.1:{port}"
-        where = {"cwd": folder, "env": {"PORT": str(port)}}
-        try:
-            with (
-                running_proxy(folder, port, daemon.start().url) as proxy,
-                running(command, folder / "kserve.log", lambda: answers(f"{url}/v2/models/m/ready"), **where),
-            ):
-                gaps = gaps_both_ways(daemon, proxy.url, url)
-        finally:
-            daemon.kill()
+        with (
+            closing(daemon),
+            running_proxy(folder, port, daemon.start().url) as proxy,
+            server(command, folder, url, "/v2/models/m/ready", env={"PORT": str(port)}),
+        ):
+            gaps = gaps_both_ways(daemon, proxy.url, url)
     rows = ([metric, f"{measured:.6f}", f"{direct:.6f}"] for metric, (measured, direct) in gaps.items())
     print_table(["Gap", "fairwatch", "Computed directly"], rows)
     raise SystemExit(any(abs(measured - direct) > 1e-6 for measured, direct in gaps.values()))

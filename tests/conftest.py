@@ -1,8 +1,9 @@
 import os
+from contextlib import ExitStack, closing
 
 import pytest
 
-from tests.support.daemon import RunningDaemon
+from tests.support.forked import ForkedDaemon
 
 # Tests run in parallel, and idle native threads spin.
 for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):
@@ -12,13 +13,5 @@ for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):
 @pytest.fixture
 def daemon(tmp_path):
     """Starts the real daemon on a config, and kills it after the test."""
-    started = []
-
-    def start(config):
-        started.append(RunningDaemon(tmp_path, config))
-        return started[-1].start()
-
-    yield start
-    for running in started:
-        running.kill()
-        running.http.close()
+    with ExitStack() as started:
+        yield lambda config: started.enter_context(closing(ForkedDaemon(tmp_path, config))).start()

@@ -11,6 +11,7 @@ from tests.support.logs import (
     LATENT,
     OBSERVED,
     PROXY,
+    REGION,
     SAMPLED,
     START,
     alerts_of,
@@ -79,7 +80,7 @@ def test_a_few_dozen_rows_a_year_ahead_leave_the_windows_alone():
 def test_harm_to_one_cell_is_one_page_though_its_attributes_show_it_later():
     hit = (pl.col("group") == "b") & (pl.col("region") == "east") & (pl.col("id") > 24_000)
     log = make_log(80_000, 0.0).with_columns(decision=(pl.col("score") >= 0.5) & ~(hit & (pl.col("id") % 3 > 0)))
-    report = report_on(log, OBSERVED | {"region": {"column": "region"}}, baseline={"first": "2h"})
+    report = report_on(log, OBSERVED | REGION, baseline={"first": "2h"})
     (page,) = alerts_of(report, severity="page")
     assert (page["attribute"], page["ended"]) == ("group*region", None)
 
@@ -113,7 +114,7 @@ def test_a_sample_that_stops_before_the_model_changes_gives_no_gap():
 
 
 def test_a_waiver_ends_a_page_that_an_intersection_shares():
-    monitor = monitor_for(OBSERVED | {"region": {"column": "region"}}, baseline=HOUR)
+    monitor = monitor_for(OBSERVED | REGION, baseline=HOUR)
     feed(monitor, make_log(30_000, step(30_000, 15_000, 0.0, 0.3)))
     assert "group*region intersectional" in alerts_of(model_report(monitor), severity="page", ended=None)[0]["also"]
     Waive(0, Waiver("group", None, 2 * START * SECOND, "known")).apply(monitor)

@@ -3,7 +3,19 @@ import polars as pl
 import pytest
 
 from fairwatch.common.times import parse_instant
-from tests.support.logs import LATENT, OBSERVED, PROXY, SAMPLED, START, alerts_of, gap_of, make_log, report_on, step
+from tests.support.logs import (
+    LATENT,
+    OBSERVED,
+    PROXY,
+    REGION,
+    SAMPLED,
+    START,
+    alerts_of,
+    gap_of,
+    make_log,
+    report_on,
+    step,
+)
 
 ROWS, FAULT = 120_000, 60_000
 NO_LIMITS = {"limits": dict.fromkeys(["demographic_parity", "tpr", "fpr", "calibration"])}
@@ -49,16 +61,14 @@ def test_new_harm_beneath_a_larger_gap_pages():
     east = pl.when(pl.col("id") > FAULT).then(0.35).otherwise(0.5)
     rate = pl.when(pl.col("region") == "north").then(0.55).when(pl.col("region") == "south").then(0.1).otherwise(east)
     log = make_log(ROWS).with_columns(decision=rate > np.random.default_rng(1).random(ROWS)).drop("label")
-    (page,) = alerts_of(watch(log, {"region": {"column": "region"}}), severity="page")
+    (page,) = alerts_of(watch(log, REGION), severity="page")
     assert page["groups"] == ["north", "east"]
 
 
 @pytest.mark.parametrize(("gap", "per_minute"), [(0, 20), (0.02, 200), (0.05, 2000)])
 def test_a_steady_model_raises_nothing(gap, per_minute):
     log = make_log(300_000, gap, per_minute, share=0.8)
-    assert not report_on(log, OBSERVED | {"region": {"column": "region"}}, baseline={"first": "1h"}, alerts=NO_LIMITS)[
-        "alerts"
-    ]
+    assert not report_on(log, OBSERVED | REGION, baseline={"first": "1h"}, alerts=NO_LIMITS)["alerts"]
 
 
 def test_a_gap_just_under_its_line_does_not_page():
@@ -87,7 +97,7 @@ def test_a_limit_warns_with_no_baseline_and_no_times():
 
 
 def test_harm_that_shows_in_an_intersection_too_is_still_one_page():
-    report = watch(make_log(ROWS, step(ROWS, FAULT, 0.0, 0.3)), OBSERVED | {"region": {"column": "region"}})
+    report = watch(make_log(ROWS, step(ROWS, FAULT, 0.0, 0.3)), OBSERVED | REGION)
     (page,) = alerts_of(report, severity="page")
     assert page["attribute"] == "group"
     assert "group*region intersectional" in page["also"]

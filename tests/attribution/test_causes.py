@@ -8,11 +8,10 @@ import pytest
 from benchmarks import attribution
 from fairwatch.attribution.snapshot import take_snapshot
 from fairwatch.common.times import MINUTE, SECOND, parse_instant
-from fairwatch.config.load import load_config
 from fairwatch.engine.cases import Question, asked_case
 from fairwatch.replay.run import replay
-from tests.support.faults import FAULT_ROW, ROWS, SAMPLED, SETTINGS, faulty_log, page_of, snapshots_of, top_cause
-from tests.support.logs import LATENT, OBSERVED, PROXY, START, make_log, report_on
+from tests.support.faults import FAULT_ROW, ROWS, SETTINGS, faulty_log, page_of, snapshots_of, top_cause
+from tests.support.logs import LATENT, OBSERVED, PROXY, REGION, SAMPLED, START, make_log, model_for, report_on
 
 FAULT_TIME = (START + FAULT_ROW * 60 // 200) * SECOND
 INCOME, MODEL, LABELS = ("features", "income"), ("model", None), ("labels", None)
@@ -74,7 +73,7 @@ def test_an_intersection_is_explained_and_the_worst_cells_are_listed():
         .then(pl.col("score") / 3)
         .otherwise("score")
     )
-    snapshots = snapshots_of(log, OBSERVED | {"region": {"column": "region"}})
+    snapshots = snapshots_of(log, OBSERVED | REGION)
     crossed = next(own for own in snapshots if own["metric"] == "intersectional")
     assert (crossed["groups"], top_cause(crossed)) == (["b*east"], MODEL)
     assert crossed["worst_cells"][0]["group"] == "b*east"
@@ -178,7 +177,6 @@ def test_a_shift_for_everyone_in_an_input_that_counts_for_one_group_is_not_blame
 
 @pytest.mark.parametrize(("faults", "causes"), [(["shift"], ["features"]), ([], [])])
 def test_a_doubtful_change_counts_only_if_it_has_a_sure_cause(faults, causes):
-    config = load_config({"models": {"m": {"attributes": OBSERVED} | SETTINGS}}).pick(None)
-    case = asked_case(replay(*config, [faulty_log(*faults)]).monitor, Question(), "demand", "d")
+    case = asked_case(replay("m", model_for(**SETTINGS), [faulty_log(*faults)]).monitor, Question(), "demand", "d")
     snapshot = take_snapshot(replace(case, changed=False, suggestive=True))
     assert ([own["kind"] for own in snapshot["causes"]], snapshot["changed"]) == (causes, bool(causes))

@@ -1,10 +1,10 @@
 import json
+from contextlib import closing
 
 import numpy as np
 import pytest
-from typer.testing import CliRunner
 
-from fairwatch.cli.main import app
+from tests.support.commands import invoke
 from tests.support.daemon import RunningDaemon, eventually, write_config
 from tests.support.faults import FAULT_ROW, ROWS, SETTINGS, faulty_log, top_cause
 from tests.support.logs import OBSERVED, gap_of, report_on
@@ -12,10 +12,6 @@ from tests.support.logs import OBSERVED, gap_of, report_on
 MODEL = SETTINGS | {"columns": {"version": "version"}}
 MODELS = {"m": {"attributes": OBSERVED} | MODEL, "calm": {"attributes": OBSERVED, "snapshots": {"every": "1s"}}}
 LOG = faulty_log("null").with_columns(version=np.where(np.arange(ROWS) < 4000, "v1", "v2"))
-
-
-def cli(*arguments):
-    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
 
 
 def snapshots(daemon, model="m"):
@@ -28,16 +24,12 @@ def page_in(report):
 
 @pytest.fixture(scope="module")
 def running(tmp_path_factory):
-    daemon = RunningDaemon(tmp_path_factory.mktemp("snapshots"), {"models": MODELS}).start()
-    try:
-        daemon.post(LOG[:FAULT_ROW])
+    with closing(RunningDaemon(tmp_path_factory.mktemp("snapshots"), {"models": MODELS})) as daemon:
+        daemon.start().post(LOG[:FAULT_ROW])
         daemon.post(LOG[FAULT_ROW:])
         count = len(daemon.report_with(accepted=ROWS)["alerts"])
         eventually(lambda: len(snapshots(daemon)) >= count, 120)
         yield daemon
-    finally:
-        daemon.kill()
-        daemon.http.close()
 
 
 def test_a_page_gets_the_snapshot_that_a_replay_gives(running):
@@ -50,7 +42,7 @@ def test_a_page_gets_the_snapshot_that_a_replay_gives(running):
 
 
 def test_a_snapshot_is_taken_on_demand(running):
-    result = cli("snapshots", "take", "-c", running.config_path, "--model", "m", "--metric", "tpr")
+    result = invoke("snapshots", "take", "-c", running.config_path, "--model", "m", "--metric", "tpr")
     assert "true-positive rate" in result.stdout and "features: income" in result.stdout
     assert snapshots(running)[0]["trigger"] == "demand"
 
@@ -68,12 +60,12 @@ def test_the_schedule_takes_one_once_rows_have_come(running):
 
 def test_alerts_are_listed_and_shown(running):
     number = page_in(running.report())["id"]
-    assert "features: income" in cli("alerts", "list", "-c", running.config_path, "--open").stdout
-    assert "fix the data" in cli("alerts", "show", number, "-c", running.config_path, "--model", "m").stdout
+    assert "features: income" in invoke("alerts", "list", "-c", running.config_path, "--open").stdout
+    assert "fix the data" in invoke("alerts", "show", number, "-c", running.config_path, "--model", "m").stdout
 
 
 def test_the_review_covers_every_model_while_the_daemon_runs(running):
-    models = json.loads(cli("report", "-c", running.config_path, "--stored", "--format", "json").stdout)["models"]
+    models = json.loads(invoke("report", "-c", running.config_path, "--stored", "--format", "json").stdout)["models"]
     assert set(models) == {"m", "calm"}
     assert gap_of(models["m"])["value"] == pytest.approx(gap_of(running.report())["value"])
     assert [(own["severity"], top_cause(own)) for own in models["m"]["incidents"]] == [("page", ("features", "income"))]
@@ -82,7 +74,7 @@ def test_the_review_covers_every_model_while_the_daemon_runs(running):
 
 def test_a_period_holds_only_its_own_rows_and_incidents(running):
     period = ["--from", "2026-01-01T00:30:00Z", "--to", "2026-01-01T00:50:00Z"]
-    result = cli("report", "-c", running.config_path, "--stored", "--model", "m", "--format", "json", *period)
+    result = invoke("report", "-c", running.config_path, "--stored", "--model", "m", "--format", "json", *period)
     report = json.loads(result.stdout)["models"]["m"]
     rates = [(LOG[6000:10_000].filter(group=group)["score"] >= 0.5).mean() for group in "ab"]
     assert report["period"]["rows"] == 4000 and gap_of(report)["value"] == pytest.approx(abs(rates[0] - rates[1]))
@@ -103,5 +95,5 @@ def test_snapshots_outlast_a_crash_until_they_expire(running):
 def test_a_report_as_html_holds_the_cause(tmp_path):
     LOG.write_parquet(tmp_path / "log.parquet")
     config = write_config(tmp_path, {"models": {"m": {"attributes": OBSERVED} | MODEL}})
-    page = cli("report", "-c", config, tmp_path / "log.parquet", "--format", "html").stdout
+    page = invoke("report", "-c", config, tmp_path / "log.parquet", "--format", "html").stdout
     assert page.lower().startswith("<!doctype html") and "income went from 0% to 100% missing" in page

@@ -3,21 +3,19 @@ import json
 import numpy as np
 import polars as pl
 import pytest
-from typer.testing import CliRunner
 
-from fairwatch import InputError, load_config
+from fairwatch import InputError
 from fairwatch.audit import sample
 from fairwatch.audit.run import audit
-from fairwatch.cli.main import app
+from tests.support.commands import invoke
 from tests.support.daemon import write_config
-from tests.support.logs import LATENT, OBSERVED, PROXY, SAMPLED, config_for, make_log
+from tests.support.logs import LATENT, OBSERVED, PROXY, SAMPLED, config_for, make_log, model_for
 
 IN_A = pl.col("group") == "a"
 
 
 def audit_of(log, attributes=OBSERVED, reviewed=None, **model):
-    name, settings = load_config(config_for(attributes, **model)).pick(None)
-    return audit(name, settings, [log], reviewed=reviewed)["attributes"][next(iter(attributes))]
+    return audit("m", model_for(attributes, **model), [log], reviewed=reviewed)["attributes"][next(iter(attributes))]
 
 
 def kinds(found):
@@ -118,8 +116,8 @@ def test_the_command_prints_a_table_or_json(tmp_path, rows, task):
     make_log(rows).drop("time", *["label"] * (rows == 5)).write_csv(tmp_path / "log.csv")
     attributes = OBSERVED | LATENT | {"sampled": SAMPLED["group"], "proxy": PROXY["group"]}
     config = write_config(tmp_path, config_for(attributes, task=task))
-    arguments = ["audit", "-c", str(config), str(tmp_path / "log.csv")]
-    table = CliRunner().invoke(app, arguments, catch_exceptions=False).stdout
+    arguments = ["audit", "-c", config, tmp_path / "log.csv"]
+    table = invoke(*arguments).stdout
     assert "group (observed)" in table and ("Nothing to audit" in table) == (rows == 5)
-    found = json.loads(CliRunner().invoke(app, [*arguments, "--format", "json"], catch_exceptions=False).stdout)
+    found = json.loads(invoke(*arguments, "--format", "json").stdout)
     assert sum(group["rows"] for group in found["models"]["m"]["attributes"]["group"]["groups"].values()) == rows

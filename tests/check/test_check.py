@@ -4,22 +4,21 @@ from xml.etree import ElementTree
 import numpy as np
 import polars as pl
 import pytest
-from typer.testing import CliRunner
 
-from fairwatch import InputError, load_config
+from fairwatch import InputError
 from fairwatch.check.junit import junit_xml
 from fairwatch.check.run import check
-from fairwatch.cli.main import app
 from fairwatch.testing import FairnessWarning, assert_fair
+from tests.support.commands import invoke
 from tests.support.daemon import write_config
-from tests.support.logs import LATENT, OBSERVED, PROXY, SAMPLED, config_for, make_log
+from tests.support.logs import LATENT, OBSERVED, PROXY, REGION, SAMPLED, config_for, make_log, model_for
 
 PARITY = ["demographic_parity"]
 
 
 def verdict_on(log, attributes=OBSERVED, config=None, against=None, **options):
-    name, model = load_config(config_for(attributes, **(config or {}))).pick(None)
-    return check(name, model, [log], against=[] if against is None else [against], **options)
+    model = model_for(attributes, **(config or {}))
+    return check("m", model, [log], against=[] if against is None else [against], **options)
 
 
 def exact(rows=4000, **rates):
@@ -48,12 +47,12 @@ def statuses(verdict, **wanted):
 def test_the_command_exits_by_the_interval(tmp_path, log, status, code):
     log.write_csv(tmp_path / "log.csv")
     arguments = ["-c", write_config(tmp_path, config_for()), tmp_path / "log.csv", "--junit", tmp_path / "out/j.xml"]
-    result = CliRunner().invoke(app, ["check", *map(str, arguments)])
+    result = invoke("check", *arguments)
     assert (result.exit_code, result.stdout.splitlines()[-1].split(":")[0]) == (code, status.upper())
     suite = ElementTree.parse(tmp_path / "out/j.xml").find("testsuite")
     assert len(suite.findall("*/failure")) == int(suite.get("failures")) == (status == "red")
     assert len(suite.findall("*/error")) == int(suite.get("errors")) == (status == "inconclusive")
-    result = CliRunner().invoke(app, ["check", *map(str, arguments), "--format", "json", "--strict"])
+    result = invoke("check", *arguments, "--format", "json", "--strict")
     assert (json.loads(result.stdout)["verdict"], result.exit_code) == (status, 1 if status == "yellow" else code)
 
 
@@ -71,7 +70,7 @@ def test_latent_evidence_alone_is_inconclusive(gap):
 
 
 def test_latent_segments_only_warn_beside_stronger_evidence():
-    verdict = verdict_on(make_log(8000, 0.3), LATENT | {"region": {"column": "region"}}, metrics=PARITY)
+    verdict = verdict_on(make_log(8000, 0.3), LATENT | REGION, metrics=PARITY)
     assert (statuses(verdict, attribute="region"), verdict.status) == (["green"], "yellow")
 
 

@@ -5,8 +5,8 @@ import pytest
 
 from fairwatch.common import persist
 from fairwatch.daemon.publisher import Publisher
-from tests.support.keeping import gap_values, kept
-from tests.support.logs import config_for, make_log, report_on, step
+from tests.support.keeping import kept
+from tests.support.logs import config_for, gap_values, make_log, report_on, step
 
 
 @pytest.fixture(autouse=True)

@@ -7,10 +7,20 @@ from fairwatch.alerts.book import Waiver
 from fairwatch.common.errors import InputError
 from fairwatch.common.times import NEVER
 from fairwatch.engine.operations import Rebaseline, Waive
-from tests.support.keeping import gap_values, kept
-from tests.support.logs import LATENT, OBSERVED, alerts_of, config_for, gap_of, make_log, report_on, step
+from tests.support.keeping import kept
+from tests.support.logs import (
+    LATENT,
+    OBSERVED,
+    REGION,
+    alerts_of,
+    config_for,
+    gap_of,
+    gap_values,
+    make_log,
+    report_on,
+    step,
+)
 
-REGION = {"region": {"column": "region"}}
 BASELINE = {"baseline": {"first": "20m"}}
 HARMED = make_log(12_000, step(12_000, 6000, 0.0, 0.3))
 

@@ -7,8 +7,8 @@ import pytest
 from benchmarks.kills import study
 from fairwatch.daemon import worker
 from fairwatch.engine.monitor import Monitor
-from tests.support.keeping import gap_values, kept
-from tests.support.logs import config_for, make_log, report_on
+from tests.support.keeping import kept
+from tests.support.logs import config_for, gap_values, make_log, report_on
 
 
 @pytest.fixture

@@ -2,23 +2,25 @@ import gzip
 import io
 import json
 import subprocess
-from contextlib import ExitStack, closing
 
 import polars as pl
 import pytest
 
-from tests.support.daemon import cli, eventually
-from tests.support.forked import ForkedDaemon
-from tests.support.keeping import gap_values
-from tests.support.logs import LATENT, OBSERVED, SAMPLED, alerts_of, config_for, gap_of, make_log, report_on, step
+from tests.support.commands import invoke
+from tests.support.daemon import eventually
+from tests.support.logs import (
+    LATENT,
+    OBSERVED,
+    SAMPLED,
+    alerts_of,
+    config_for,
+    gap_of,
+    gap_values,
+    make_log,
+    report_on,
+    step,
+)
 from tests.support.programs import need
-
-
-@pytest.fixture
-def daemon(tmp_path):
-    """These tests start it many times."""
-    with ExitStack() as started:
-        yield lambda config: started.enter_context(closing(ForkedDaemon(tmp_path, config))).start()
 
 
 def pages(report):
@@ -149,11 +151,11 @@ def test_an_operator_can_waive_and_rebaseline_and_both_survive_a_kill(daemon):
     running.post(log[:30_000])
     assert alerts_of(running.report(), severity="page", ended=None)
     waive = ["waive", "-c", running.config_path, "--attribute", "group", "--reason", "known", "--until"]
-    assert cli(*waive, "2030-01-01").returncode == 0
+    assert invoke(*waive, "2030-01-01").exit_code == 0
     assert not alerts_of(running.report(), ended=None)
-    assert cli(*waive, "2020-01-01").returncode == 0
+    assert invoke(*waive, "2020-01-01").exit_code == 0
     assert alerts_of(running.report(), severity="page", ended=None)
-    assert cli("rebaseline", "-c", running.config_path, "--reason", "new policy").returncode == 0
+    assert invoke("rebaseline", "-c", running.config_path, "--reason", "new policy").exit_code == 0
     running.kill()
     running.start().post(log[30_000:])
     report = running.report()

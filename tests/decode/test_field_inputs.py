@@ -1,6 +1,7 @@
 """Inputs of kinds that have broken monitors, through every way in."""
 
 import json
+from contextlib import closing
 
 import numpy as np
 import pandas as pd
@@ -8,8 +9,8 @@ import polars as pl
 import pytest
 
 import fairwatch
-from tests.support.daemon import RunningDaemon
 from tests.support.decoding import json_lines
+from tests.support.forked import ForkedDaemon
 from tests.support.logs import OBSERVED, START, gap_of
 
 WAYS = ["csv", "jsonl", "pandas", "polars", "http"]
@@ -25,10 +26,8 @@ MODELS = {
 
 @pytest.fixture(scope="module")
 def running(tmp_path_factory):
-    daemon = RunningDaemon(tmp_path_factory.mktemp("daemon"), {"models": MODELS})
-    yield daemon.start()
-    daemon.kill()
-    daemon.http.close()
+    with closing(ForkedDaemon(tmp_path_factory.mktemp("daemon"), {"models": MODELS})) as daemon:
+        yield daemon.start()
 
 
 @pytest.fixture(params=WAYS)

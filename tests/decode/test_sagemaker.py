@@ -1,5 +1,3 @@
-import json
-
 import numpy as np
 import polars as pl
 import pytest
@@ -9,14 +7,11 @@ from fairwatch.decode.batch import Batch
 from fairwatch.decode.decoder import Decoder
 from fairwatch.decode.jsonl import read_objects
 from fairwatch.decode.sagemaker import unwrap_sagemaker
+from tests.support.decoding import json_lines
 from tests.support.events import MODEL, capture, ground_truth
 from tests.support.logs import make_log, report_on
 
 GROUPED = {"attributes": {"group": {"column": "group"}}, "payload": {"names": ["x0", "group"]}}
-
-
-def lines(records):
-    return "".join(f"{json.dumps(record)}\n" for record in records)
 
 
 def decoded(records, kind="predictions", **settings):
@@ -29,12 +24,12 @@ def test_captures_give_the_plain_logs_gaps_in_a_report_from_a_tailed_file_and_ov
     # A few callers give an inference id, which their labels then use.
     own = {row: f"own-{row}" for row in (101, 333)}
     captures.write_text(
-        lines(
+        json_lines(
             capture(f"{x0},{group}\n".encode(), {"score": score}, f"e{row}", inference_id=own.get(row))
             for row, x0, group, score in log.select("id", "x0", "group", "score").rows()
         )
     )
-    truth.write_text(lines(ground_truth(own.get(row, f"e{row}"), str(y)) for row, y in log["id", "label"].rows()))
+    truth.write_text(json_lines(ground_truth(own.get(row, f"e{row}"), str(y)) for row, y in log["id", "label"].rows()))
     running = daemon({"models": {"m": GROUPED | {"sources": [{"file": "capture.jsonl"}]}}})
     assert running.post(truth.read_bytes(), "labels").json()["accepted"] == 600
     expected = [gap["value"] for gap in report_on(log)["gaps"] if gap["window"] == "all"]

@@ -10,9 +10,10 @@ import pytest
 import yaml
 
 from fairwatch.config.load import load_config
-from tests.support.alerting import ROOT, server
+from tests.support import ROOT
 from tests.support.daemon import eventually, free_port
 from tests.support.programs import need
+from tests.support.servers import server
 
 DEPLOY = ROOT / "deploy"
 CHART, VALUES = DEPLOY / "helm/fairwatch", DEPLOY / "examples/values.yaml"

@@ -11,12 +11,13 @@ import httpx
 import polars as pl
 import yaml
 
-from tests.support.alerting import ROOT, Hook, alertmanager, prometheus
+from tests.support import ROOT
+from tests.support.alerting import Hook, alertmanager, prometheus
 from tests.support.daemon import eventually
 from tests.support.logs import LATENT, OBSERVED, config_for, make_log, step
+from tests.support.tokens import TOKENS, bearer, export_tokens
 
 SHIPPED = ROOT / "deploy/prometheus"
-TOKENS = {role: f"{role}-0123456789abcdef0123456789" for role in ("read", "write", "admin")}
 CHOICES = {"job": "fairwatch", "model": "m", "attribute": "group", "__rate_interval": "1m", "__range": "1h"}
 
 
@@ -66,9 +67,8 @@ def silent_queries(board, server):
 
 
 def test_a_page_arrives_once_with_working_links_and_every_dashboard_query_has_data(daemon, tmp_path, monkeypatch):
-    for role, token in TOKENS.items():
-        monkeypatch.setenv(f"FAIRWATCH_{role.upper()}_TOKEN", token)
-    reader, writer = ({"Authorization": f"Bearer {TOKENS[role]}"} for role in ("read", "write"))
+    export_tokens(monkeypatch)
+    reader = bearer("read")
     kafka = confluent_kafka.Producer({"test.mock.num.brokers": 1})
     [broker] = kafka.list_topics("rows", timeout=60).brokers.values()
     settings = {
@@ -88,7 +88,7 @@ def test_a_page_arrives_once_with_working_links_and_every_dashboard_query_has_da
         notify = {"snapshot_wait": "2m", "webhooks": {"direct": {"url": direct.url}}}
         attributes = OBSERVED | {"segment": {"infer": LATENT["segment"]["infer"] | {"groups": 2}}}
         running = daemon(config_for(attributes, **settings) | {"notify": notify})
-        running.http.headers.update(writer)
+        running.http.headers.update(bearer("write"))
         with prometheus(tmp_path, scraping(tmp_path, running, manager)) as server:
             running.post(log).raise_for_status()
             running.post('{"id": "faulty", "score": "high"}')

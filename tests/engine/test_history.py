@@ -14,9 +14,9 @@ from tests.support.logs import OBSERVED, PROXY, SAMPLED, START, gap_of, make_log
 PARITY, TPR = RATES["classification"][:2]
 
 
-def replayed(log, attributes=OBSERVED, window="1h", lane=0, **model):
+def replayed(log, attributes=OBSERVED, window="1h", **model):
     result = replay("m", Model(attributes=attributes, **{"baseline": {"first": "6h"}} | model), [log])
-    return Excerpt.of(result.monitor, result.monitor.lanes[lane], window), result.report()
+    return Excerpt.of(result.monitor, result.monitor.lanes[0], window), result.report()
 
 
 def rate_between(log, group, start, end):

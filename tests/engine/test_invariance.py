@@ -10,10 +10,23 @@ from fairwatch.engine.report import model_report
 from fairwatch.store.checkpoints import load_monitor, save_monitor
 from fairwatch.store.database import Database
 from fairwatch.sums.timeline import Buckets
-from tests.support.engine import feed, monitor_for, values
-from tests.support.logs import LATENT, OBSERVED, PROXY, SAMPLED, START, alerts_of, gap_of, make_log, report_on, step
+from tests.support.engine import feed, monitor_for
+from tests.support.logs import (
+    LATENT,
+    OBSERVED,
+    PROXY,
+    REGION,
+    SAMPLED,
+    START,
+    alerts_of,
+    gap_of,
+    gap_values,
+    make_log,
+    report_on,
+    step,
+)
 
-BOTH = OBSERVED | {"region": {"column": "region"}}
+BOTH = OBSERVED | REGION
 SMALL = make_log(3000, 0.2, per_minute=2)
 seeded = settings(max_examples=12, deadline=None, derandomize=True, database=None)
 
@@ -42,7 +55,7 @@ def test_cuts_order_resends_and_restarts_do_not_change_observed_gaps(tmp_path_fa
             save_monitor(database, monitor)
             monitor = load_monitor(database, "m")
             database.close()
-    assert values(model_report(monitor)) == pytest.approx(values(report_on(SMALL, BOTH)), abs=1e-9)
+    assert gap_values(model_report(monitor)) == pytest.approx(gap_values(report_on(SMALL, BOTH)), abs=1e-9)
 
 
 @settings(seeded, max_examples=3)
@@ -54,8 +67,8 @@ def test_cuts_change_neither_inferred_gaps_nor_alerts(edges):
         feed(monitor, log[low:high])
     monitor.settle(finished=True)
     report, whole = model_report(monitor), report_on(log, attributes, baseline={"first": "1h"})
-    assert values(report) == pytest.approx(values(whole), abs=1e-6)
-    assert sorted(history(report)) == sorted(history(whole))
+    assert gap_values(report) == pytest.approx(gap_values(whole), abs=1e-6)
+    assert sorted(history(report)) == sorted(history(whole)) != []
 
 
 @seeded
@@ -75,10 +88,10 @@ def test_summaries_merge_by_addition(seed, attributes):
 def test_the_latest_label_wins_and_goes_to_the_latest_prediction_with_its_id():
     log = make_log(2000).with_columns(pl.col("id") % 1000)
     wrong, right = log[1000:].select("id", label=1 - pl.col("label")), log[1000:].select("id", "label")
-    expected = values(report_on(log.with_columns(label=pl.when(pl.int_range(pl.len()) >= 1000).then("label"))))
+    expected = gap_values(report_on(log.with_columns(label=pl.when(pl.int_range(pl.len()) >= 1000).then("label"))))
     monitor = feed(feed(feed(monitor_for(), log.drop("label")), wrong, "labels"), right, "labels")
-    assert values(model_report(monitor)) == pytest.approx(expected)
-    assert values(report_on(log.drop("label"), late=pl.concat([wrong, right]))) == pytest.approx(expected)
+    assert gap_values(model_report(monitor)) == pytest.approx(expected)
+    assert gap_values(report_on(log.drop("label"), late=pl.concat([wrong, right]))) == pytest.approx(expected)
     assert model_report(monitor)["rows"]["labelled"] == 1000
 
 

@@ -1,34 +1,32 @@
 """A hub and three replicas, as real daemons."""
 
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 
 import polars as pl
 import pytest
 import yaml
 
-from tests.support.daemon import RunningDaemon, eventually
+from tests.support.daemon import eventually
 from tests.support.fleet import ATTRIBUTES, MODEL, WARM_UP, assert_same_gaps, hard_log, labels_of
+from tests.support.forked import ForkedDaemon
 from tests.support.logs import alerts_of, config_for, report_on
+from tests.support.tokens import bearer, write_tokens
 
 CONFIG = config_for(ATTRIBUTES, **MODEL)
-TOKENS = {role: f"{role}-token-0123456789" for role in ("write", "read", "admin")}
 
 
 @pytest.fixture
 def fleet(tmp_path):
-    for role, token in TOKENS.items():
-        (tmp_path / role).write_text(token)
     with ExitStack() as running:
 
         def launch(name, settings):
             (tmp_path / name).mkdir()
-            running.callback((daemon := RunningDaemon(tmp_path / name, CONFIG | settings)).close)
+            daemon = running.enter_context(closing(ForkedDaemon(tmp_path / name, CONFIG | settings)))
             daemon.launch()
             return daemon
 
-        access = {f"{role}_token_file": str(tmp_path / role) for role in TOKENS}
-        hub = launch("hub", {"access": access, "fleet": {"silent_after": "10m"}})
-        hub.http.headers["Authorization"] = f"Bearer {TOKENS['admin']}"
+        hub = launch("hub", {"access": write_tokens(tmp_path), "fleet": {"silent_after": "10m"}})
+        hub.http.headers.update(bearer("admin"))
         joined = {"hub": hub.url, "token_file": str(tmp_path / "write"), "ship_every": "0.1s"}
         daemons = [hub, *(launch(name, {"fleet": joined | {"name": name}}) for name in "abc")]
         for daemon in daemons:

@@ -30,6 +30,7 @@ from tests.support.logs import (
     LATENT,
     OBSERVED,
     PROXY,
+    REGION,
     SAMPLED,
     START,
     alerts_of,
@@ -136,7 +137,7 @@ def test_a_replica_that_comes_back_with_other_state_loses_and_repeats_nothing(tm
 @pytest.mark.parametrize(
     ("attributes", "model", "changed"),
     [
-        (PROXY | {"region": {"column": "region"}}, {}, {}),
+        (PROXY | REGION, {}, {}),
         (OBSERVED, {"task": "regression"}, {}),
         ({"band": {"column": "x0", "bins": [-1, 1]}, "many": {"column": "many", "max_groups": 4}}, {}, {}),
         # One row an hour, over more buckets than one pass takes.

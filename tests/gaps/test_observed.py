@@ -5,9 +5,7 @@ from fairlearn import metrics as fairlearn
 from sklearn.calibration import calibration_curve
 from sklearn.metrics import precision_score
 
-from tests.support.logs import START, alerts_of, gap_of, make_log, report_on
-
-REGION = {"region": {"column": "region"}}
+from tests.support.logs import OBSERVED, REGION, START, alerts_of, gap_of, make_log, report_on
 
 
 @pytest.mark.parametrize("column", ["group", "region"])
@@ -30,7 +28,7 @@ def test_gaps_equal_fairlearn(column):
 @pytest.mark.parametrize("names", [["group", "region"], ["group", "region", "band"]])
 def test_the_intersectional_gap_is_the_cell_farthest_from_the_overall_rate(names):
     log = make_log(9000, gap=0.2)
-    attributes = {"group": {"column": "group"}, "band": {"column": "x0", "bins": [-1, 1]}} | REGION
+    attributes = OBSERVED | {"band": {"column": "x0", "bins": [-1, 1]}} | REGION
     gap = gap_of(report_on(log, attributes, intersections=[names]), "intersectional")
     band = (
         pl.when(pl.col("x0") < -1)

@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 
 from fairwatch import ConfigError
-from tests.support.logs import LATENT, OBSERVED, PROXIES, PROXY, SAMPLED, alerts_of, gap_of, make_log, report_on
+from tests.support.logs import LATENT, OBSERVED, PROXIES, PROXY, REGION, SAMPLED, alerts_of, gap_of, make_log, report_on
 
 HOUR_BASELINE = {"first": "1h"}
 
@@ -15,8 +15,7 @@ def covers(gap, truth):
 @pytest.mark.parametrize("separation", [0.0, 1.0])
 def test_a_sample_gives_every_true_gap_however_poor_the_proxies(separation):
     log = make_log(40_000, gap=0.2, separation=separation)
-    region = {"region": {"column": "region"}}
-    truth, report = report_on(log, OBSERVED | region), report_on(log, SAMPLED | region)
+    truth, report = report_on(log, OBSERVED | REGION), report_on(log, SAMPLED | REGION)
     for metric in ("demographic_parity", "disparate_impact", "tpr", "fpr", "calibration", "intersectional"):
         assert gap_of(report, metric)["evidence"] == "sampled"
         assert covers(gap_of(report, metric), gap_of(truth, metric)["value"])

@@ -15,8 +15,8 @@ both = pytest.mark.parametrize("selector", [SemmsSelector, L1Selector])
 TRUE = {3: 1.0, 10: -1.0, 20: 0.8, 30: -1.2, 40: 0.9, 50: 1.5, 60: -0.8}
 
 
-def sparse_problem(binary, rows=600, columns=200, seed=0):
-    random = np.random.default_rng(seed)
+def sparse_problem(binary, rows=600, columns=200):
+    random = np.random.default_rng(0)
     X = random.normal(size=(rows, columns))
     signal = X[:, list(TRUE)] @ list(TRUE.values())
     y = random.random(rows) < expit(signal) if binary else signal + random.normal(size=rows)

@@ -11,8 +11,8 @@ from fairwatch import GroupMixture, InputError
 from fairwatch.demo.adult import load_adult
 
 
-def blobs(rows=3000, groups=3, apart=3.0, share=None, seed=0):
-    random = np.random.default_rng(seed)
+def blobs(rows=3000, groups=3, apart=3.0, share=None):
+    random = np.random.default_rng(0)
     truth = random.choice(groups, rows, p=share)
     slant = np.array([[1, 0.5, 0], [0, 1, 0.3], [0, 0, 1.5]])
     return pd.DataFrame(random.normal(size=(rows, 3)) @ slant + apart * truth[:, None], columns=list("abc")), truth

@@ -3,8 +3,7 @@ import json
 import os
 import socket
 import threading
-from contextlib import contextmanager
-from pathlib import Path
+from contextlib import closing, contextmanager
 from subprocess import run
 
 import httpx
@@ -13,11 +12,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fairwatch.proxy.watch import MAX_COPIED_BYTES, Watch
-from tests.support.daemon import RunningDaemon, cli, eventually, free_port
+from tests.support import ROOT
+from tests.support.daemon import cli, eventually, free_port
+from tests.support.forked import ForkedDaemon
 from tests.support.programs import missing
-from tests.support.proxy import SERVED, TRAIN, answers, gaps_both_ways, running, running_proxy
+from tests.support.proxy import SERVED, TRAIN, gaps_both_ways, running_proxy
+from tests.support.servers import server
+from tests.support.tokens import bearer, export_tokens
 
-MLSERVER = Path(__file__).parents[2] / ".rigs/mlserver"
+MLSERVER = ROOT / ".rigs/mlserver"
 
 
 def message(first_line, body, headers=b""):
@@ -87,9 +90,9 @@ def scripted_server():
         listener.settimeout(60)
 
         def exchange(proxy, sent, answer, meanwhile=lambda: None):
-            with socket.create_connection(("127.0.0.1", proxy.port), 60) as caller, listener.accept()[0] as server:
-                server.settimeout(60)
-                for writer, reader, data in ((caller, server, sent), (server, caller, answer)):
+            with socket.create_connection(("127.0.0.1", proxy.port), 60) as caller, listener.accept()[0] as upstream:
+                upstream.settimeout(60)
+                for writer, reader, data in ((caller, upstream, sent), (upstream, caller, answer)):
                     writing = threading.Thread(target=send_and_finish, args=(writer, data))
                     writing.start()
                     with reader.makefile("rb") as stream:
@@ -107,11 +110,10 @@ def send_and_finish(connection, data):
 
 
 def test_traffic_passes_unchanged_while_the_daemon_is_down_and_its_calls_arrive_later(tmp_path, monkeypatch):
-    for role in ("write", "read", "admin"):
-        monkeypatch.setenv(f"FAIRWATCH_{role.upper()}_TOKEN", role * 8)
+    export_tokens(monkeypatch)
     payload = {"features": "person", "score": "risk.p", "id_header": "X-Ref"}
-    daemon = RunningDaemon(tmp_path, {"models": {"m": SERVED | {"payload": payload}}})
-    daemon.http.headers["authorization"] = f"Bearer {'read' * 8}"
+    daemon = ForkedDaemon(tmp_path, {"models": {"m": SERVED | {"payload": payload}}})
+    daemon.http.headers.update(bearer("read"))
     body, answer = b'{"person": {"group": "a"}}', ok(gzip.compress(b'{"risk": {"p": 0.7}}'), b"X-ODD:  Case\r\n")
     with scripted_server() as (port, exchange), running_proxy(tmp_path, port, daemon.url, "--buffer-mb", "1") as proxy:
         exchange(proxy, post(body, b"x-ref: first\r\nAuthorization: secret\r\n"), answer)
@@ -120,7 +122,7 @@ def test_traffic_passes_unchanged_while_the_daemon_is_down_and_its_calls_arrive_
         exchange(proxy, b"\x16\x03\x01 not HTTP", b"nor this")
         exchange(proxy, post(body), ok(b"<html>"))
         eventually(lambda: "cannot send to the daemon" in proxy.log.read_text())
-        try:
+        with closing(daemon):
             daemon.start().report_with(accepted=1, rejected=1)
             dropped = daemon.series("fairwatch_dropped_total", source="proxy")
             assert {item.labels["reason"]: item.value for item in dropped} == dict.fromkeys(
@@ -129,11 +131,8 @@ def test_traffic_passes_unchanged_while_the_daemon_is_down_and_its_calls_arrive_
             # A call under way at SIGTERM is finished and copied.
             exchange(proxy, post(body, b"X-Ref: last\r\n"), answer, meanwhile=proxy.terminate)
             assert proxy.wait(60) == 0
-            write = {"authorization": f"Bearer {'write' * 8}"}
-            daemon.http.post("/v1/models/m/labels", content="id,label\nfirst,1\nlast,0\n", headers=write)
+            daemon.http.post("/v1/models/m/labels", content="id,label\nfirst,1\nlast,0\n", headers=bearer("write"))
             daemon.report_with(accepted=2, labelled=2)
-        finally:
-            daemon.kill()
 
 
 def test_a_model_server_that_is_down_gives_502(tmp_path):
@@ -162,7 +161,7 @@ def test_real_mlserver_through_the_proxy_gives_the_gaps_computed_directly(tmp_pa
     url, watching = f"http://127.0.0.1:{port}", daemon({"models": {"m": SERVED}})
     command = [MLSERVER / "bin/mlserver", "start", "."]
     with (
-        running(command, folder / "log", lambda: answers(f"{url}/v2/models/m/ready"), cwd=folder),
+        server(command, folder, url, "/v2/models/m/ready"),
         running_proxy(tmp_path, port, watching.url) as proxy,
     ):
         gaps = gaps_both_ways(watching, proxy.url, url)

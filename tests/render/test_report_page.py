@@ -14,9 +14,7 @@ from fairwatch.render.heatmap import heat_map
 from fairwatch.render.html import report_page
 from fairwatch.render.waterfall import waterfall
 from fairwatch.replay.run import replay
-from tests.support.logs import LATENT, OBSERVED, PROXY, SAMPLED, START, gap_of, make_log, report_on, step
-
-REGION = {"region": {"column": "region"}}
+from tests.support.logs import LATENT, OBSERVED, PROXY, REGION, SAMPLED, START, gap_of, make_log, report_on, step
 
 
 def text_of(log, attributes=OBSERVED, **model):

@@ -10,7 +10,7 @@ import polars as pl
 import pytest
 import skops.io
 
-from fairwatch import ConfigError, InputError, load_config
+from fairwatch import ConfigError, InputError
 from fairwatch.config.retrain import Retrain
 from fairwatch.decode.tally import Tally
 from fairwatch.retrain.artifact import load_model, save_model
@@ -19,15 +19,15 @@ from fairwatch.retrain.rows import logged_rows
 from fairwatch.retrain.run import retrain
 from fairwatch.retrain.shelf import Busy, HookFailed, Shelf
 from tests.support.daemon import COMMAND, cli, write_config
-from tests.support.loans import BLIND, LOGGED, loans, searched
-from tests.support.logs import config_for
+from tests.support.loans import BLIND, loans, searched
+from tests.support.logs import OBSERVED, config_for, model_for
 
 LOG = loans(2000).drop("known", "p_a", "p_b")
 EASY = {"methods": [], "max_gap": 0.9, "max_loss": 0.2}
 
 
 def run(folder, **section):
-    model = load_config(config_for(LOGGED, retrain=EASY | section)).models["m"]
+    model = model_for(OBSERVED, retrain=EASY | section)
     return retrain("m", model, lambda: logged_rows(model, [LOG], [], Tally()), Shelf(folder), print)
 
 
@@ -36,7 +36,7 @@ def published(tmp_path_factory):
     folder = tmp_path_factory.mktemp("retrain")
     LOG.drop("label").write_ndjson(folder / "log.jsonl")
     LOG.select("id", "label").write_csv(folder / "labels.csv")
-    config = write_config(folder, config_for(LOGGED))
+    config = write_config(folder, config_for(OBSERVED))
     done = cli(
         "retrain", "-c", config, folder / "log.jsonl", "--labels", folder / "labels.csv", "--out", folder / "out"
     )
@@ -148,7 +148,7 @@ def test_the_hook_hears_of_a_chosen_candidate_only(tmp_path, monkeypatch):
 @pytest.mark.parametrize(("limit", "cause"), [({"memory_mb": 64}, "memory_mb"), ({"timeout": "1s"}, "timeout")])
 def test_a_run_past_a_limit_is_stopped_and_says_why(tmp_path, limit, cause):
     os.mkfifo(tmp_path / "never.csv")
-    config = write_config(tmp_path, config_for(LOGGED, retrain={"timeout": "200s"} | limit))
+    config = write_config(tmp_path, config_for(OBSERVED, retrain={"timeout": "200s"} | limit))
     # The shell forks, so that the command does not inherit this process's peak memory.
     done = subprocess.run(
         ["sh", "-c", '"$@"; exit $?', "sh", *COMMAND, "retrain", "-c", config, tmp_path / "never.csv"],

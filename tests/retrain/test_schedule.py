@@ -16,8 +16,8 @@ from fairwatch.retrain.artifact import load_model
 from fairwatch.store.database import Database
 from fairwatch.store.documents import Documents
 from tests.support.daemon import eventually
-from tests.support.loans import BLIND, LOGGED, loans
-from tests.support.logs import config_for, make_log, step
+from tests.support.loans import BLIND, loans
+from tests.support.logs import OBSERVED, config_for, make_log, step
 from tests.support.programs import missing
 
 
@@ -74,7 +74,7 @@ def value(running, name, **labels):
 
 def test_a_run_on_stored_rows_publishes_and_is_shadow_scored(daemon, tmp_path):
     section = {"methods": ["penalised"], "max_loss": 0.1, "shadow": True, "shadow_every": "1h", "nice": 0}
-    running, log = daemon(config_for(LOGGED, features=BLIND, retrain=section)), loans(6000)
+    running, log = daemon(config_for(OBSERVED, features=BLIND, retrain=section)), loans(6000)
     running.post(log[:4000].drop("label"))
     running.post(log[:4000].select("id", "label"), "labels")
     running.post(log[4000:].drop("label"))

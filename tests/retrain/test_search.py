@@ -9,8 +9,8 @@ from fairwatch.config.retrain import Retrain
 from fairwatch.retrain.card import model_card
 from fairwatch.retrain.choice import Bar, Figures, choose, frontier, knee, threshold_for
 from fairwatch.retrain.reasons import why_judged, why_none
-from tests.support.loans import BLIND, LOGGED, loans, searched
-from tests.support.logs import PROXIES, PROXY, SAMPLED
+from tests.support.loans import BLIND, loans, searched
+from tests.support.logs import OBSERVED, PROXIES, PROXY, REGION, SAMPLED
 
 LOG, FRESH = loans(6000), loans(8000, seed=1)
 LATENT = {"segment": {"infer": PROXIES | {"groups": 2, "warm_up": 1000}}}
@@ -28,7 +28,7 @@ def named(result, name):
 
 @pytest.fixture(scope="module")
 def default():
-    return searched(LOG, LOGGED | {"region": {"column": "region"}})
+    return searched(LOG, OBSERVED | REGION)
 
 
 def test_the_chosen_model_is_within_its_limits_on_fresh_rows(default):
@@ -67,7 +67,7 @@ def test_by_default_only_the_residualizer_uses_groups_to_decide(default):
 
 
 def test_a_listed_attribute_is_no_feature_unless_group_aware():
-    result = searched(LOG, LOGGED, {"methods": []}, features=["income", "group"]).result
+    result = searched(LOG, OBSERVED, {"methods": []}, features=["income", "group"]).result
     assert result["features"] == ["income"]
     assert any("Left out" in notice for notice in result["notices"])
 
@@ -75,7 +75,7 @@ def test_a_listed_attribute_is_no_feature_unless_group_aware():
 def test_group_aware_candidates_read_the_logged_group():
     methods = ["group_thresholds", "equalized_odds", "group_models"]
     found = searched(
-        LOG, LOGGED, {"group_aware": True, "methods": methods, "max_loss": 0.06}, features=["income", "debt"]
+        LOG, OBSERVED, {"group_aware": True, "methods": methods, "max_loss": 0.06}, features=["income", "debt"]
     )
     model, swapped = found.models[found.result["chosen"]], FRESH.with_columns(pl.col("group").reverse())
     assert named(found.result, found.result["chosen"])["groups_at_decision"] == "stated"
@@ -115,7 +115,7 @@ def test_deciding_alike_for_everyone_is_no_solution():
     log = LOG.with_columns(label=(pl.col("label") == 1) | (pl.col("debt") < 1.3), score=pl.col("score") ** 0.05)
     result = searched(
         log.with_columns(decision=pl.col("score") > 0.86),
-        LOGGED,
+        OBSERVED,
         QUICK | {"objective": "accuracy", "max_gap": 1e-9, "max_loss": 0.2},
         features=["x0"],
     ).result
@@ -128,7 +128,7 @@ def test_deciding_alike_for_everyone_is_no_solution():
 
 def test_labels_for_approved_cases_only_scope_the_result():
     log = LOG.with_columns(pl.when(pl.col("score") >= 0.5).then("label").alias("label"))
-    result = searched(log, LOGGED, QUICK).result
+    result = searched(log, OBSERVED, QUICK).result
     assert result["scope"] == "approved"
     assert sum(part["count"] for part in result["rows"].values()) == log["label"].count()
     assert "approved cases alone" in model_card(result | {"version": "1"})
@@ -136,20 +136,20 @@ def test_labels_for_approved_cases_only_scope_the_result():
 
 def test_a_log_with_no_scores_times_or_ids_counts_its_loss_from_a_plain_model():
     log = LOG.with_columns(decision=pl.col("score") >= 0.5).drop("score", "time", "id")
-    result = searched(log, LOGGED, QUICK).result
+    result = searched(log, OBSERVED, QUICK).result
     assert result["loss_from"] in ("trees", "logistic")
     assert result["rows"]["held_out"] == {"count": 1200, "from": None, "until": None}
 
 
 def test_duplicates_and_young_labels_are_left_out():
-    result = searched(pl.concat([LOG, LOG[:500]]), LOGGED, {"methods": []}, labels={"mature_after": "5m"}).result
+    result = searched(pl.concat([LOG, LOG[:500]]), OBSERVED, {"methods": []}, labels={"mature_after": "5m"}).result
     assert sum(part["count"] for part in result["rows"].values()) == 5000
 
 
 @pytest.mark.parametrize("select", ["auto", "l1"])
 def test_wide_data_is_narrowed_first(select):
     noise = pl.DataFrame(np.random.default_rng(0).normal(size=(1500, 60)))
-    result = searched(LOG[:1500].hstack(noise), LOGGED, {"methods": [], "select": select}).result
+    result = searched(LOG[:1500].hstack(noise), OBSERVED, {"methods": [], "select": select}).result
     assert {"income", "debt"} <= set(result["features"])
     assert len(result["features"]) < 15
 
@@ -157,14 +157,14 @@ def test_wide_data_is_narrowed_first(select):
 @pytest.mark.parametrize(
     ("log", "attributes", "model", "cause"),
     [
-        (LOG.drop("label"), LOGGED, {}, "too few labels. 0 rows"),
-        (LOG, LOGGED, {"labels": {"mature_after": "90d"}}, "6,000 more are younger"),
-        (LOG.with_columns(label=1), LOGGED, {}, "one class only"),
-        (LOG.with_columns(label=pl.col("label") * (pl.col("id") < 4800)), LOGGED, {}, "newest 1,200 rows have 0"),
-        (LOG.select("score", "label", "group"), LOGGED, {}, "no feature"),
-        (LOG.with_columns(group=pl.lit("a")), LOGGED, {}, "fewer than two groups"),
+        (LOG.drop("label"), OBSERVED, {}, "too few labels. 0 rows"),
+        (LOG, OBSERVED, {"labels": {"mature_after": "90d"}}, "6,000 more are younger"),
+        (LOG.with_columns(label=1), OBSERVED, {}, "one class only"),
+        (LOG.with_columns(label=pl.col("label") * (pl.col("id") < 4800)), OBSERVED, {}, "newest 1,200 rows have 0"),
+        (LOG.select("score", "label", "group"), OBSERVED, {}, "no feature"),
+        (LOG.with_columns(group=pl.lit("a")), OBSERVED, {}, "fewer than two groups"),
         (LOG, {"segment": {"infer": {"numeric": ["debt"], "groups": 2, "warm_up": 1000}}}, {}, "no separable groups"),
-        (LOG, LOGGED, {"task": "regression"}, "FairRegressor"),
+        (LOG, OBSERVED, {"task": "regression"}, "FairRegressor"),
     ],
 )
 def test_unusable_rows_are_refused_with_the_cause(log, attributes, model, cause):
@@ -181,7 +181,7 @@ def test_the_card_draws_both_limits_and_says_how_the_candidate_was_made(default)
 
 def test_the_card_keeps_names_as_text():
     log = LOG.rename({"debt": "<script>x</script>"}).with_columns(pl.col("group").replace("a", "<img src=x>"))
-    card = model_card(searched(log, LOGGED, {"methods": []}).result | {"version": "1", "notices": ["see `<img>`"]})
+    card = model_card(searched(log, OBSERVED, {"methods": []}).result | {"version": "1", "notices": ["see `<img>`"]})
     assert "see <code>&lt;img&gt;</code>" in card
     assert "<script" not in card and "<img" not in card
     assert "&lt;img src=x&gt;" in card

@@ -1,5 +1,6 @@
 import ssl
 import subprocess
+from contextlib import closing
 
 import httpx
 import pytest
@@ -11,8 +12,8 @@ from fairwatch.server.access import Guard
 from tests.support.daemon import RunningDaemon, cli
 from tests.support.logs import config_for, make_log
 from tests.support.programs import need
+from tests.support.tokens import TOKENS, bearer, export_tokens, write_tokens
 
-TOKENS = {role: f"{role}-token-0123456789" for role in ("write", "read", "admin")}
 ROWS = "/v1/models/m/predictions"
 
 
@@ -53,8 +54,7 @@ def test_on_loopback_links_work_but_another_origin_can_neither_read_nor_post(met
     ],
 )
 def test_another_address_needs_three_good_tokens(monkeypatch, tokens, cause):
-    for role, token in tokens.items():
-        monkeypatch.setenv(f"FAIRWATCH_{role.upper()}_TOKEN", token)
+    export_tokens(monkeypatch, tokens)
     with pytest.raises(ConfigError, match=cause):
         Guard.of(load_config(config_for() | {"listen": "0.0.0.0:9747"}))
 
@@ -65,8 +65,7 @@ def guarded(tmp_path_factory):
     request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=fair -keyout key -out cert"
     names = ["-addext", "subjectAltName=IP:127.0.0.1"]
     subprocess.run([need("openssl"), *request.split(), *names], cwd=folder, check=True, capture_output=True)
-    for role, token in TOKENS.items():
-        (folder / role).write_text(f"{token}\n")
+    write_tokens(folder)
     secure = {
         "access": {f"{role}_token_file": role for role in TOKENS},
         "tls": {"cert_file": "cert", "key_file": "key"},
@@ -75,10 +74,8 @@ def guarded(tmp_path_factory):
     running.http = httpx.Client(
         base_url=running.url.replace("http", "https"), verify=trust, trust_env=False, timeout=60
     )
-    try:
+    with closing(running):
         yield running.start()
-    finally:
-        running.close()
 
 
 @pytest.mark.parametrize(
@@ -94,7 +91,7 @@ def guarded(tmp_path_factory):
 def test_each_token_opens_only_its_own_routes(guarded, method, path, allowed):
     assert guarded.http.request(method, path).status_code == 401
     for role, token in TOKENS.items():
-        for way in ({"headers": {"Authorization": f"Bearer {token}"}}, {"auth": ("anyone", token)}):
+        for way in ({"headers": bearer(role)}, {"auth": ("anyone", token)}):
             code = guarded.http.request(method, path, **way).status_code
             assert code in ((200, 400) if role in allowed else (403,))
 

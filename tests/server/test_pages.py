@@ -10,12 +10,12 @@ from fairwatch.config.model import Model
 from fairwatch.render.html import report_page
 from fairwatch.replay.run import replay
 from tests.support.daemon import RunningDaemon, eventually
-from tests.support.logs import OBSERVED, alerts_of, make_log, step
+from tests.support.logs import OBSERVED, REGION, alerts_of, make_log, step
 from tests.support.programs import need
 
 MARKUP = "</script><img src=x onerror=alert(1)>'\"{{7}}"
 ODD_NAME = "<b>né & co?#"
-ATTRIBUTES = OBSERVED | {"region": {"column": "region"}}
+ATTRIBUTES = OBSERVED | REGION
 SETTINGS = {
     "attributes": ATTRIBUTES,
     "baseline": {"first": "30m"},

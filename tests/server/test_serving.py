@@ -2,22 +2,20 @@ import gzip
 import resource
 import socket
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
 
 from fairwatch.server import exposition
 from tests.support.forked import ForkedDaemon
 from tests.support.keeping import kept
-from tests.support.logs import OBSERVED, config_for, make_log
+from tests.support.logs import OBSERVED, REGION, config_for, make_log
 
 
 @pytest.fixture(scope="module")
 def running(tmp_path_factory):
-    daemon = ForkedDaemon(tmp_path_factory.mktemp("serving"), config_for())
-    try:
+    with closing(ForkedDaemon(tmp_path_factory.mktemp("serving"), config_for())) as daemon:
         yield daemon.start()
-    finally:
-        daemon.close()
 
 
 def test_a_reload_under_load_refuses_no_request(running):
@@ -25,7 +23,7 @@ def test_a_reload_under_load_refuses_no_request(running):
     before = running.report()["rows"]["accepted"]
     with ThreadPoolExecutor(2) as pool:
         replies = pool.map(running.post, parts)
-        assert running.reload(config_for(OBSERVED | {"region": {"column": "region"}}))["event"] == "config reloaded"
+        assert running.reload(config_for(OBSERVED | REGION))["event"] == "config reloaded"
         assert {reply.status_code for reply in replies} == {200}
     assert running.report()["rows"]["accepted"] == before + 3000
     assert running.series("fairwatch_gap", attribute="region")

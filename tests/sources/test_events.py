@@ -1,6 +1,5 @@
 import gzip
 import json
-import signal
 import sqlite3
 import uuid
 from contextlib import closing
@@ -15,6 +14,9 @@ from tests.support.daemon import eventually
 from tests.support.events import (
     MODEL,
     NAMES,
+    ROW,
+    SCORE,
+    TWO_ROWS,
     Sink,
     encoded,
     envelope,
@@ -24,8 +26,7 @@ from tests.support.events import (
 )
 from tests.support.logs import gap_of
 
-ROW, TWO_ROWS = {"instances": [[41, 1]]}, {"instances": [[41, 1], [23, 0]]}
-SCORE, TWO_SCORES = {"predictions": [0.75]}, {"predictions": [0.75, 0.25]}
+TWO_SCORES = {"predictions": [0.75, 0.25]}
 GENERATED = str(uuid.UUID(int=7))
 
 
@@ -136,8 +137,7 @@ def test_the_daemon_gives_the_same_gaps_for_every_format_and_says_what_it_could_
 def test_a_reload_keeps_waiting_halves_and_sigterm_stores_what_was_answered(daemon):
     running = daemon({"models": {"m": MODEL}})
     post(running, kserve_headers("request"), ROW)
-    running.process.send_signal(signal.SIGHUP)
-    eventually(lambda: any(line["event"] == "config reloaded" for line in running.log()))
+    assert running.reload()["event"] == "config reloaded"
     post(running, kserve_headers("response"), SCORE)
     for call in range(30):
         post(running, kserve_headers("request", f"c{call}"), ROW)

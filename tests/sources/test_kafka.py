@@ -34,6 +34,9 @@ class Cluster:
         quick = {"session.timeout.ms": 6000, "heartbeat.interval.ms": 500}
         return {"brokers": self.brokers, "topic": topic, "settings": quick} | more
 
+    def reader(self, stored=dict, warn=print):
+        return TopicReader(Kafka(**self.source("scores")), "group", stored, warn)
+
     def committed(self, group, topic):
         consumer = Consumer({"bootstrap.servers": self.brokers, "group.id": group})
         found = consumer.committed([TopicPartition(topic, index) for index in range(PARTITIONS)], 30)
@@ -95,7 +98,7 @@ def test_labels_join_and_bad_messages_block_nothing(cluster, daemon):
 
 def test_offsets_that_were_not_stored_are_not_committed(cluster):
     cluster.send("scores", ["{}"] * 100, partition=0)
-    reader = TopicReader(Kafka(**cluster.source("scores")), "group", dict, print)
+    reader = cluster.reader()
     assert eventually(lambda: reader.poll().values)
     reader.close(all_stored=False)
     assert cluster.committed("group", "scores") == 0
@@ -112,9 +115,9 @@ def test_members_of_a_group_share_the_partitions_and_hand_over_their_place(clust
         return len(read[0]) + len(read[1])
 
     cluster.send("scores", map(str, range(100)))
-    readers.append(TopicReader(Kafka(**cluster.source("scores")), "group", dict, print))
+    readers.append(cluster.reader())
     eventually(lambda: poll() == 100 and cluster.committed("group", "scores") == 100)
-    readers.append(TopicReader(Kafka(**cluster.source("scores")), "group", dict, print))
+    readers.append(cluster.reader())
     eventually(lambda: poll() and all(len(reader.lag) == 2 for reader in readers))
     cluster.send("scores", map(str, range(100, 200)))
     eventually(lambda: poll() >= 200)
@@ -126,7 +129,7 @@ def test_members_of_a_group_share_the_partitions_and_hand_over_their_place(clust
 def test_lag_is_what_is_left_to_read(cluster, monkeypatch):
     monkeypatch.setattr(kafka, "_BATCH_MESSAGES", 1)
     cluster.send("scores", ["{}"] * 5000, partition=2)
-    reader, read = TopicReader(Kafka(**cluster.source("scores")), "group", dict, print), []
+    reader, read = cluster.reader(), []
     eventually(lambda: read.extend(reader.poll().values) or 2 in reader.lag, seconds=120)
     assert 5000 - len(read) <= reader.lag[2] <= 5000
     reader.close(all_stored=True)
@@ -138,9 +141,7 @@ def test_offsets_outside_the_topic_are_reported_and_reading_goes_on(cluster):
         cluster.send("scores", ["x" * 500_000], partition=0)
     cluster.send("scores", ["{}"] * 3, partition=1)
     warnings, ends, values = [], {}, []
-    reader = TopicReader(
-        Kafka(**cluster.source("scores")), "group", lambda: {reader.key(0): 1, reader.key(1): 99}, warnings.append
-    )
+    reader = cluster.reader(lambda: {reader.key(0): 1, reader.key(1): 99}, warnings.append)
     while ends != {0: 16, 1: 3}:
         messages = eventually(lambda: (polled := reader.poll()).values and polled)
         ends, values = ends | messages.ends, values + messages.values

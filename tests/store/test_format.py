@@ -11,7 +11,8 @@ from fairwatch.common.errors import StateError
 from fairwatch.store.database import Database
 from fairwatch.store.schema import MIGRATIONS
 from tests.store.make_fixture import CONFIG, FIXTURES, LOG
-from tests.support.keeping import gap_values, kept
+from tests.support.keeping import kept
+from tests.support.logs import gap_values
 
 
 @pytest.mark.parametrize("version", range(1, len(MIGRATIONS) + 1))

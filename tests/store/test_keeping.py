@@ -12,8 +12,8 @@ from fairwatch.store.backup import copy_state
 from fairwatch.store.checkpoints import stored_models
 from fairwatch.store.database import Database
 from fairwatch.store.journal import Journal
-from tests.support.keeping import gap_values, kept
-from tests.support.logs import OBSERVED, PROXIES, SAMPLED, config_for, make_log
+from tests.support.keeping import kept
+from tests.support.logs import OBSERVED, PROXIES, SAMPLED, config_for, gap_values, make_log
 
 
 def everything_in(folder):

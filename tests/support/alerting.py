@@ -1,19 +1,14 @@
-"""A webhook receiver, and real servers on loopback."""
+"""What alerts pass through: Prometheus, Alertmanager and a webhook receiver."""
 
 import json
-import subprocess
 import threading
-from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from pathlib import Path
 
-import httpx
 import yaml
 
-from tests.support.daemon import eventually, free_port
+from tests.support.daemon import free_port
 from tests.support.programs import need
-
-ROOT = Path(__file__).parents[2]
+from tests.support.servers import server
 
 
 class Hook(ThreadingHTTPServer):
@@ -39,28 +34,6 @@ class _Handler(BaseHTTPRequestHandler):
 
     def log_message(self, *_):
         pass
-
-
-@contextmanager
-def server(command, folder, url, ready, **client):
-    """Runs a program, and yields a client once the path `ready` answers."""
-    log_path = folder / f"{Path(command[0]).name}.log"
-    with log_path.open("w") as log, httpx.Client(base_url=url, timeout=60, trust_env=False, **client) as http:
-        process = subprocess.Popen(command, cwd=folder, stdout=log, stderr=log)
-
-        def answers():
-            assert process.poll() is None, log_path.read_text()[-3000:]
-            try:
-                return http.get(ready).is_success
-            except httpx.TransportError:
-                return False
-
-        try:
-            eventually(answers, 180)
-            yield http
-        finally:
-            process.kill()
-            process.wait()
 
 
 def alertmanager(folder, config):

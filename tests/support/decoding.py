@@ -3,18 +3,17 @@
 import io
 import json
 
-from fairwatch.config.load import load_config
 from fairwatch.decode.batch import Batch
 from fairwatch.decode.columns import Wanted
 from fairwatch.decode.decoder import Decoder
 from fairwatch.decode.logs import read_log
 from fairwatch.decode.streams import read_stream
-from tests.support.logs import config_for
+from tests.support.logs import model_for
 
 
 def decode(*parts, kind="predictions", **settings):
     """Bodies or tables, in turn through one decoder, as one batch."""
-    model = load_config(config_for(**settings)).models["m"]
+    model = model_for(**settings)
     decoder, wanted, raws = Decoder.for_model(model), Wanted.by(model), []
     for part in parts:
         if isinstance(part, str | bytes):

@@ -2,14 +2,13 @@
 
 import polars as pl
 
-from fairwatch import load_config
 from fairwatch.decode.batch import ARRIVAL, Batch
 from fairwatch.replay.references import new_monitor
-from tests.support.logs import OBSERVED, config_for
+from tests.support.logs import OBSERVED, model_for
 
 
 def monitor_for(attributes=OBSERVED, **model):
-    return new_monitor("m", load_config(config_for(attributes, **model)).models["m"])
+    return new_monitor("m", model_for(attributes, **model))
 
 
 def feed(monitor, rows, kind="predictions"):
@@ -19,7 +18,3 @@ def feed(monitor, rows, kind="predictions"):
     else:
         monitor.add_predictions(monitor.joins.admit(frame))
     return monitor
-
-
-def values(report):
-    return {(gap["attribute"], gap["metric"], gap["window"]): gap["value"] for gap in report["gaps"]}

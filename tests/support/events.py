@@ -14,6 +14,8 @@ KSERVE, SELDON = "org.kubeflow.serving.inference.", "io.seldon.serving.inference
 TIME = "2026-03-01T09:30:00.123456789Z"
 NAMES = ["age", "sex"]
 MODEL = {"attributes": {"sex": {"column": "sex"}}, "payload": {"names": NAMES}}
+ROW, TWO_ROWS = {"instances": [[41, 1]]}, {"instances": [[41, 1], [23, 0]]}
+SCORE = {"predictions": [0.75]}
 
 
 def encoded(body):
@@ -92,7 +94,7 @@ def envelope(headers, body):
     )
 
 
-def capture(request, response, call="c", encodings=("CSV", "BASE64"), time="2026-03-01T09:30:00Z", inference_id=None):
+def capture(request, response, call="c", encodings=("CSV", "BASE64"), inference_id=None):
     """One line of SageMaker's data capture."""
     sides = {
         side: {"encoding": kind, "data": (base64.b64encode(body) if kind == "BASE64" else body).decode()}
@@ -100,7 +102,9 @@ def capture(request, response, call="c", encodings=("CSV", "BASE64"), time="2026
             ("endpointInput", "endpointOutput"), (encoded(request), encoded(response)), encodings, strict=True
         )
     }
-    metadata = {"eventId": call, "inferenceTime": time} | ({"inferenceId": inference_id} if inference_id else {})
+    metadata = {"eventId": call, "inferenceTime": "2026-03-01T09:30:00Z"} | (
+        {"inferenceId": inference_id} if inference_id else {}
+    )
     return {"captureData": sides, "eventMetadata": metadata, "eventVersion": "0"}
 
 

@@ -4,11 +4,10 @@ import numpy as np
 import polars as pl
 from scipy.special import expit
 
-from tests.support.logs import PROXIES, make_log, report_on
+from tests.support.logs import make_log, report_on
 
 ROWS, FAULT_ROW = 16_000, 11_000
 SETTINGS = {"baseline": {"first": "45m"}, "windows": ["1h"], "features": ["income", "debt", "job", "decoy", "x0"]}
-SAMPLED = {"group": {"column": "known", "sample": "random", "infer": PROXIES}}
 
 
 def faulty_log(*faults, rows=ROWS, at=FAULT_ROW, seed=0):

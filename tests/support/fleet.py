@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from tests.support.logs import LATENT, OBSERVED, make_log, step
+from tests.support.logs import LATENT, OBSERVED, REGION, make_log, step
 
 WARM_UP = 5000
 COUNTED = {
@@ -16,7 +16,7 @@ COUNTED = {
     "predictive_parity",
     "intersectional",
 }
-ATTRIBUTES = OBSERVED | {"region": {"column": "region"}} | LATENT
+ATTRIBUTES = OBSERVED | REGION | LATENT
 MODEL = {"columns": {"version": "version"}, "baseline": {"first": "1h"}}
 
 

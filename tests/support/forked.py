@@ -19,9 +19,12 @@ class _Process(_FORKS.Process):
         return self.exitcode
 
 
-def _run(config_path, log_path):
+def _run(config_path, log_path, environment):
     from fairwatch.cli.main import main
 
+    # A fork would keep the environment of whichever test came first.
+    os.environ.clear()
+    os.environ.update(environment)
     with log_path.open("a") as log:
         os.dup2(log.fileno(), 2)
     sys.argv = ["fairwatch", "run", "-c", str(config_path)]
@@ -30,5 +33,5 @@ def _run(config_path, log_path):
 
 class ForkedDaemon(RunningDaemon):
     def launch(self):
-        self.process = _Process(target=_run, args=(self.config_path, self.log_path))
+        self.process = _Process(target=_run, args=(self.config_path, self.log_path, dict(os.environ)))
         self.process.start()

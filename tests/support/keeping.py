@@ -43,8 +43,3 @@ def kept(folder, config, crash=False):
             running.daemon.database.close()
         else:
             running.daemon.stop()
-
-
-def gap_values(report, attribute=None):
-    gaps = (gap for gap in report["gaps"] if attribute in (None, gap["attribute"]))
-    return {(gap["attribute"], gap["metric"], gap["window"]): gap["value"] for gap in gaps}

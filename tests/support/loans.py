@@ -3,13 +3,11 @@
 import numpy as np
 from scipy.special import expit
 
-from fairwatch import load_config
 from fairwatch.decode.tally import Tally
 from fairwatch.retrain.rows import logged_rows
 from fairwatch.retrain.search import search
-from tests.support.logs import config_for, make_log
+from tests.support.logs import make_log, model_for
 
-LOGGED = {"group": {"column": "group"}}
 BLIND = ["income", "debt", "x0", "x1", "x2"]
 
 
@@ -25,5 +23,5 @@ def searched(log, attributes, retrain=None, **model):
     """With no `features` given, the columns that would give the group away are dropped."""
     if "features" not in model:
         log = log.drop("known", "p_a", "p_b", strict=False)
-    settings = load_config(config_for(attributes, retrain=retrain, **model)).models["m"]
+    settings = model_for(attributes, retrain=retrain, **model)
     return search("m", settings, logged_rows(settings, [log], [], Tally()))

@@ -7,6 +7,7 @@ import fairwatch
 
 START = 1_767_225_600  # 2026-01-01T00:00:00Z
 OBSERVED = {"group": {"column": "group"}}
+REGION = {"region": {"column": "region"}}
 PROXIES = {"numeric": ["x0", "x1", "x2"]}
 LATENT = {"segment": {"infer": PROXIES}}
 SAMPLED = {"group": {"column": "known", "sample": "random", "infer": PROXIES}}
@@ -46,6 +47,10 @@ def config_for(attributes=OBSERVED, **model):
     return {"models": {"m": {"attributes": attributes, **model}}}
 
 
+def model_for(attributes=OBSERVED, **model):
+    return fairwatch.load_config(config_for(attributes, **model)).models["m"]
+
+
 def report_on(log, attributes=OBSERVED, late=None, **model):
     return fairwatch.report(config_for(attributes, **model), log, late)["models"]["m"]
 
@@ -53,6 +58,11 @@ def report_on(log, attributes=OBSERVED, late=None, **model):
 def gap_of(report, metric="demographic_parity", window="all", attribute=None):
     gaps = (gap for gap in report["gaps"] if (gap["metric"], gap["window"]) == (metric, window))
     return next(gap for gap in gaps if attribute in (None, gap["attribute"]))
+
+
+def gap_values(report, attribute=None):
+    gaps = (gap for gap in report["gaps"] if attribute in (None, gap["attribute"]))
+    return {(gap["attribute"], gap["metric"], gap["window"]): gap["value"] for gap in gaps}
 
 
 def alerts_of(report, **wanted):

@@ -1,14 +1,14 @@
 """The real proxy, and a real model behind it."""
 
-import subprocess
 from contextlib import contextmanager
 
 import httpx
 import numpy as np
 
-from tests.support.daemon import COMMAND, eventually, free_port
+from tests.support.daemon import COMMAND, free_port
 from tests.support.events import tensor
 from tests.support.logs import gap_of
+from tests.support.servers import running
 
 # Run by the model server's own Python, whose scikit-learn must be the one that saved the model.
 TRAIN = """
@@ -21,24 +21,6 @@ model.classes_ = model.classes_.astype(int)
 joblib.dump(model, "model.joblib")
 """
 SERVED = {"attributes": {"group": {"column": "group"}}, "payload": {"names": ["income", "group"]}}
-
-
-@contextmanager
-def running(command, log, is_ready, **options):
-    with log.open("w") as output, subprocess.Popen(command, stdout=output, stderr=output, **options) as process:
-        try:
-            eventually(lambda: process.poll() is not None or is_ready(), 180)
-            assert process.poll() is None, log.read_text()
-            yield process
-        finally:
-            process.kill()
-
-
-def answers(url):
-    try:
-        return httpx.get(url, trust_env=False).is_success
-    except httpx.TransportError:
-        return False
 
 
 @contextmanager

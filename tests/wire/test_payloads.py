@@ -7,10 +7,7 @@ from hypothesis import strategies as st
 
 from benchmarks.fuzz_events import TARGETS, findings
 from fairwatch.wire.limits import MAX_PAYLOAD_BYTES, MAX_ROWS
-from tests.support.events import Sink, binary, encoded, requests_for, responses_for, tensor
-
-ROW, TWO_ROWS = {"instances": [[41, 1]]}, {"instances": [[41, 1], [23, 0]]}
-SCORE = {"predictions": [0.75]}
+from tests.support.events import ROW, SCORE, TWO_ROWS, Sink, binary, encoded, requests_for, responses_for, tensor
 
 
 @settings(max_examples=12, derandomize=True, deadline=None, database=None)

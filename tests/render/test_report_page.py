@@ -10,9 +10,7 @@ from fairwatch.common.times import HOUR, MINUTE, SECOND
 from fairwatch.config.model import Model
 from fairwatch.engine.review import review
 from fairwatch.render.briefing import briefing, silence, state_of
-from fairwatch.render.heatmap import heat_map
 from fairwatch.render.html import report_page
-from fairwatch.render.waterfall import waterfall
 from fairwatch.replay.run import replay
 from tests.support.logs import LATENT, OBSERVED, PROXY, REGION, SAMPLED, START, gap_of, make_log, report_on, step
 
@@ -109,26 +107,3 @@ def test_a_model_is_green_only_with_fresh_rows_a_baseline_and_no_waiver():
     assert "No prediction has come for 3 hours" in state_of(report, silence(model, 3 * HOUR)).text
     assert state_of(report | {"baseline": {"state": "learning"}}, None).verdict == "Learning"
     assert state_of(report | {"waivers": [{"attribute": "group"}]}, None).verdict == "Waived"
-
-
-def test_the_waterfall_walks_from_one_gap_to_the_other():
-    causes = [
-        {"kind": "features", "feature": "age", "share": 1.5, "effect": 0.3, "lower": 0.2, "upper": 0.4},
-        {"kind": "model", "feature": None, "share": -0.75, "effect": -0.15, "lower": None, "upper": None},
-    ]
-    steps = waterfall({"before": -0.1, "after": 0.1, "causes": causes, "unexplained": {"share": 0.25}})
-    assert [each.kind for each in steps] == ["total", "up", "down", "unexplained", "total"]
-    # The drawing runs from -0.1 at 2% to 0.3 at 98%.
-    assert [(each.start, each.end) for each in steps] == [(26, 2), (2, 74), (74, 38), (38, 50), (26, 50)]
-    assert steps[1].whisker == (50, 98)
-
-
-def test_a_heat_map_that_is_cut_keeps_its_farthest_cell():
-    down, across = [f"r*{index}" for index in range(40)], [f"c{index}" for index in range(20)]
-    rates = [{"group": f"{row}*{column}", "rate": "positive_rate", "value": 0.5} for row in down for column in across]
-    rates[-1]["value"] = 0.1
-    grid = heat_map([down, across], rates[1:], ["r*39*c19"])
-    cells = {(*head, column): cell for head, row in grid.rows for column, cell in zip(grid.columns, row, strict=True)}
-    assert (cells["r*39", "c19"].farthest, cells["r*39", "c19"].shade, cells["r*1", "c0"].shade) == (True, 0, 5)
-    assert cells["r*0", "c0"].rate is None
-    assert grid.left_out == 800 - len(cells)

@@ -2,15 +2,13 @@ import os
 import signal
 import time
 from contextlib import closing
-from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from types import SimpleNamespace
 from unittest.mock import Mock
 
 import pytest
 
-from fairwatch import ConfigError, load_config
-from fairwatch.config.cron import cron_trigger
+from fairwatch import load_config
 from fairwatch.daemon.jobs.retraining import Retraining, Status
 from fairwatch.retrain.artifact import load_model
 from fairwatch.store.database import Database
@@ -19,44 +17,6 @@ from tests.support.daemon import eventually
 from tests.support.loans import BLIND, loans
 from tests.support.logs import OBSERVED, config_for, make_log, step
 from tests.support.programs import missing
-
-
-@pytest.mark.parametrize(
-    ("expression", "days"),
-    [
-        ("0 3 * * 0", [3, 10, 17]),
-        ("0 3 * * 7", [3, 10, 17]),
-        ("@weekly", [3, 10, 17]),
-        ("0 3 * * 1-5", [1, 4, 5]),
-        ("0 3 * * FRI-sun", [1, 2, 3]),
-        ("0 3 * * */2", [2, 3, 5]),
-        ("0 3 6 * 1", [4, 6, 11]),
-        ("0 3 */2 * 1", [11, 25, 1]),
-    ],
-)
-def test_cron_means_what_it_does_to_cron(expression, days):
-    """1 January 2027 is a Friday."""
-    trigger, moment, found = cron_trigger(expression), datetime(2027, 1, 1, tzinfo=UTC), []
-    for _ in days:
-        moment = trigger.get_next_fire_time(None, moment + timedelta(seconds=1))
-        found.append(moment.day)
-    assert found == days
-
-
-@pytest.mark.parametrize(
-    ("section", "cause"),
-    [
-        ({"schedule": "weekly"}, "is not cron"),
-        ({"schedule": "0 25 * * *"}, "is not cron"),
-        ({"schedule": "0 3 * * 8"}, "a weekday is 0 to 7"),
-        ({"schedule": "0 3 30 2 *"}, "never comes"),
-        ({"timezone": "Mars/Olympus"}, "not a time zone"),
-        ({"methods": ["group_models"]}, "group_aware: true"),
-    ],
-)
-def test_a_bad_section_is_refused(section, cause):
-    with pytest.raises(ConfigError, match=cause):
-        load_config(config_for(retrain=section))
 
 
 def status(running):

@@ -102,9 +102,9 @@ def capture(request, response, call="c", encodings=("CSV", "BASE64"), inference_
             ("endpointInput", "endpointOutput"), (encoded(request), encoded(response)), encodings, strict=True
         )
     }
-    metadata = {"eventId": call, "inferenceTime": "2026-03-01T09:30:00Z"} | (
-        {"inferenceId": inference_id} if inference_id else {}
-    )
+    metadata = {"eventId": call, "inferenceTime": "2026-03-01T09:30:00Z"}
+    if inference_id:
+        metadata["inferenceId"] = inference_id
     return {"captureData": sides, "eventMetadata": metadata, "eventVersion": "0"}
 
 

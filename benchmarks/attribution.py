@@ -14,7 +14,9 @@ import polars as pl
 from scipy.stats import ks_2samp
 
 from benchmarks import incidents
-from benchmarks.incidents import BASELINE_ROWS, FAULT_ROW, FAULTS, PER_MINUTE, START, World
+from benchmarks.incidents import BASELINE_ROWS, FAULT_ROW, FAULTS, PER_MINUTE, World
+from benchmarks.markdown import print_table
+from benchmarks.workload import START
 from fairwatch.attribution.snapshot import take_snapshot
 from fairwatch.common.times import SECOND, parse_instant
 from fairwatch.config.load import load_config
@@ -96,19 +98,20 @@ def study(name: str, evidence: str, faults: list[str], repeats: int, seed: int) 
     return outcomes
 
 
-def _row(title: str, outcomes: list[Outcome]) -> str:
+def _row(title: str, outcomes: list[Outcome]) -> list:
     def share(values: list[bool]) -> str:
         return f"{np.mean(values):.0%}" if values else "-"
 
     blamable = [own for own in outcomes if own.feature_right is not None]
-    cells = [
+    return [
+        title,
+        len(outcomes),
         share([own.kind_right for own in outcomes]),
         share([bool(own.feature_right) for own in blamable]),
         share([own.drift_right for own in blamable]),
         share([own.all_found for own in outcomes]),
         share([own.wrongly_blamed for own in outcomes]),
     ]
-    return f"| {title} | {len(outcomes)} | {' | '.join(cells)} |"
 
 
 def main() -> None:
@@ -128,11 +131,12 @@ def main() -> None:
         tried = [outcome for run in runs for outcome in run.result()]
     outcomes = [outcome for outcome in tried if outcome]
     titles = ["Top cause right", "Feature right", "Feature right by drift", "Every cause found", "False cause over 20%"]
-    print(f"| | Incidents | {' | '.join(titles)} |\n|{' --- |' * (len(titles) + 2)}")
-    for key in ("setting", "fault"):
-        for title in dict.fromkeys(getattr(own, key) for own in outcomes):
-            print(_row(title, [own for own in outcomes if getattr(own, key) == title]))
-    print(_row("**all**", outcomes))
+    rows = [
+        _row(title, [own for own in outcomes if getattr(own, key) == title])
+        for key in ("setting", "fault")
+        for title in dict.fromkeys(getattr(own, key) for own in outcomes)
+    ]
+    print_table(["", "Incidents", *titles], [*rows, _row("**all**", outcomes)])
     errors = [own.onset_error for own in outcomes if own.onset_error is not None]
     median, late = np.quantile(errors, [0.5, 0.9])
     print(f"\n{len(tried) - len(outcomes)} more faults raised no alert.")

@@ -13,13 +13,13 @@ import tempfile
 import time
 import traceback
 from collections import Counter
-from itertools import count
 from pathlib import Path
 from random import Random
 from unittest.mock import patch
 
 import polars as pl
 
+from benchmarks.markdown import print_table
 from fairwatch.common.errors import ConfigError, InputError
 from fairwatch.config.load import load_config
 from fairwatch.decode import streams
@@ -223,6 +223,22 @@ def run_case(name, seed):
     return "read"
 
 
+def run_cases(name, seeds, seconds, findings):
+    """A row of the table. The first failure at each place is added to `findings`."""
+    outcomes, deadline = Counter(), time.process_time() + seconds
+    for seed in seeds:
+        if time.process_time() > deadline:
+            break
+        try:
+            outcomes[run_case(name, seed)] += 1
+        except (Exception, pl.exceptions.PanicException) as error:
+            outcomes["failed"] += 1
+            frames = traceback.extract_tb(error.__traceback__)
+            place = [frame for frame in frames if "site-packages" not in frame.filename][-1]
+            findings.setdefault(f"{name}, {Path(place.filename).name}:{place.lineno}", f"seed {seed}: {error!r}")
+    return name, outcomes.total(), outcomes["read"], outcomes["refused"], outcomes["failed"]
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--seconds", type=float, default=20)
@@ -230,20 +246,9 @@ def main():
     parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--only", choices=TARGETS, action="append")
     options, findings = parser.parse_args(), {}
-    print("| Parser | Cases | Read | Refused with a message | Failed |\n| --- | --- | --- | --- | --- |")
-    for name in options.only or TARGETS:
-        outcomes, deadline = Counter(), time.process_time() + options.seconds
-        for seed in count(options.first_seed):
-            if time.process_time() > deadline or outcomes.total() == options.cases:
-                break
-            try:
-                outcomes[run_case(name, seed)] += 1
-            except (Exception, pl.exceptions.PanicException) as error:
-                outcomes["failed"] += 1
-                frames = traceback.extract_tb(error.__traceback__)
-                place = [frame for frame in frames if "site-packages" not in frame.filename][-1]
-                findings.setdefault(f"{name}, {Path(place.filename).name}:{place.lineno}", f"seed {seed}: {error!r}")
-        print(f"| {name} | {outcomes.total()} | {outcomes['read']} | {outcomes['refused']} | {outcomes['failed']} |")
+    seeds = range(options.first_seed, options.first_seed + options.cases)
+    rows = (run_cases(name, seeds, options.seconds, findings) for name in options.only or TARGETS)
+    print_table(["Parser", "Cases", "Read", "Refused with a message", "Failed"], rows)
     for place, finding in findings.items():
         print(f"- {place}, {finding[:600]}")
     raise SystemExit(bool(findings))

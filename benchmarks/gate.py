@@ -8,11 +8,10 @@ import numpy as np
 import polars as pl
 
 from benchmarks.markdown import print_table
-from fairwatch import load_config
 from fairwatch.check.run import check
+from tests.support.logs import model_for
 
 STATUSES = ("green", "yellow", "red", "inconclusive")
-CONFIG = {"models": {"m": {"attributes": {"group": {"column": "group"}}}}}
 
 
 def shares(rows, gap, runs):
@@ -20,7 +19,7 @@ def shares(rows, gap, runs):
     for _ in range(runs):
         group = random.random(rows) < 0.5
         log = pl.DataFrame({"group": group, "decision": random.random(rows) < 0.5 - gap * group})
-        verdicts[check(*load_config(CONFIG).pick(None), [log]).status] += 1
+        verdicts[check("m", model_for(), [log]).status] += 1
     return [f"{rows:,}", gap, *(f"{verdicts[status] / runs:.1%}" for status in STATUSES)]
 
 

@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-import fairwatch
 from benchmarks.markdown import print_table
 from benchmarks.scored import ADULT_PROXIES, COMPAS_PROXIES, adult_log, compas_log, timed
+from tests.support.logs import report_on
 
 WIDER = {"numeric": ["age", "hours_per_week"], "categorical": ["relationship", "marital_status", "occupation"]}
 DESIGNS = {
@@ -21,10 +21,6 @@ DESIGNS = {
     "observed": {"column": "sex"},
 }
 SHARES = [0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.75, 1.0]
-
-
-def report(log, attribute, **model):
-    return fairwatch.report({"models": {"m": {"attributes": {"a": attribute}, **model}}}, log)["models"]["m"]
 
 
 def with_sample(log, attribute, share, seed):
@@ -41,7 +37,7 @@ def severities(design, hours, seed, denied=0.0, factor=1.0):
     log = log.with_columns(
         score=pl.when(harmed).then(pl.col("score") * factor * (random.random(rows) >= denied)).otherwise("score")
     )
-    alerts = report(log, design, baseline={"first": f"{hours}h"})["alerts"]
+    alerts = report_on(log, {"a": design}, baseline={"first": f"{hours}h"})["alerts"]
     return {alert["severity"] for alert in alerts if alert["rule"] != "limit"}
 
 
@@ -74,7 +70,7 @@ def levels(log, attribute, infer, folder):
         {"infer": infer | {"groups": 2}},
     ]
     for design in designs:
-        gap = report(with_sample(log, attribute, 1000 / log.height, 0), design)["gaps"][0]
+        gap = report_on(with_sample(log, attribute, 1000 / log.height, 0), {"a": design})["gaps"][0]
         yield f"{gap['value']:.3f} ({gap['lower']:.3f} to {gap['upper']:.3f})"
 
 

@@ -8,9 +8,11 @@ import numpy as np
 import polars as pl
 from scipy.special import expit, logit
 
+from benchmarks.scored import ADULT_PROXIES
+from benchmarks.workload import START
 from fairwatch.demo import adult
 
-START, PER_MINUTE = 1_767_225_600, 100
+PER_MINUTE = 100
 BASELINE_ROWS, FAULT_ROW, ROWS = 12_000, 15_000, 21_000
 FAULTS = ["shift", "null", "mix", "model", "labels", "shift + model", "shift + decoy", "model + decoy", "null + decoy"]
 
@@ -28,6 +30,14 @@ class World:
     nullable: list[str]
     mix: tuple[str, list[str]]  # a categorical feature, and its helpful values
     features: list[str]
+
+
+def attributes_from(infer: dict) -> dict[str, dict]:
+    return {
+        "observed": {"column": "group"},
+        "latent": {"infer": infer | {"groups": 2}},
+        "sampled": {"column": "known", "sample": "random", "infer": infer},
+    }
 
 
 def synthetic() -> World:
@@ -55,11 +65,7 @@ def synthetic() -> World:
         draw,
         score,
         lambda random, people: random.random(people.height) < score(people),
-        {
-            "observed": {"column": "group"},
-            "latent": {"infer": infer | {"groups": 2}},
-            "sampled": {"column": "known", "sample": "random", "infer": infer},
-        },
+        attributes_from(infer),
         {evidence: [(pl.col("group") == "b", -1.0)] for evidence in ("observed", "latent", "sampled")},
         {"income": 1.0, "tenure": 1.2, "savings": 1.5},
         ["income", "tenure"],
@@ -77,7 +83,6 @@ def census() -> World:
         drawn = people[random.integers(people.height, size=rows)]
         return drawn.with_columns(decoy=(pl.col("age") - 38) / 20 + pl.Series(random.normal(size=rows)))
 
-    infer = {"numeric": ["age"], "categorical": ["relationship", "marital_status"]}
     by_sex = [(pl.col("sex") == "Male", 1.4), (pl.col("sex") == "Female", -1.4)]
     married = pl.col("marital_status") == "Married-civ-spouse"
     return World(
@@ -85,11 +90,7 @@ def census() -> World:
         # The model sends a missing value down its trees' larger branches. Schooling is filled with 0 on the way in.
         lambda drawn: model.score(drawn.with_columns(pl.col("education_num").fill_null(0))),
         lambda random, drawn: (drawn["income"] == adult.POSITIVE).to_numpy(),
-        {
-            "observed": {"column": "group"},
-            "latent": {"infer": infer | {"groups": 2}},
-            "sampled": {"column": "known", "sample": "random", "infer": infer},
-        },
+        attributes_from(ADULT_PROXIES),
         {"observed": by_sex, "sampled": by_sex, "latent": [(married, 1.2), (married, -1.0)]},
         {"education_num": 4.0, "hours_per_week": 15.0, "capital_gain": 7500.0},
         ["education_num", "capital_gain", "hours_per_week"],

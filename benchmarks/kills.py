@@ -11,6 +11,7 @@ import shutil
 import tempfile
 import threading
 import time
+from contextlib import closing
 from pathlib import Path
 
 import httpx
@@ -100,7 +101,7 @@ class Writer(Load):
 def interrupted(folder, kills, seed):
     chance, daemon = random.Random(seed), ForkedDaemon(folder, _CONFIG)
     sender, writer = Sender(daemon, seed + 1), Writer(daemon, seed + 2)
-    try:
+    with closing(daemon):
         daemon.start()
         for load in (sender, writer):
             load.pieces.append((0, _HARM_FROM))
@@ -124,22 +125,17 @@ def interrupted(folder, kills, seed):
             load.allowed.set()
             load.join()
         return sender, writer, _reports(daemon, writer.rows)
-    finally:
-        daemon.close()
 
 
 def left_alone(folder, sender, writer):
     with (folder / "app.jsonl").open("w") as file:
         file.writelines(piece(*own).drop("id").write_ndjson() for own in writer.pieces)
-    daemon = ForkedDaemon(folder, _CONFIG)
-    try:
+    with closing(ForkedDaemon(folder, _CONFIG)) as daemon:
         daemon.start()
         for kind, rows in (request for own in sender.pieces for request in requests_for(piece(*own))):
             if rows.height:
                 daemon.post(rows, kind, "http").raise_for_status()
         return _reports(daemon, writer.rows)
-    finally:
-        daemon.close()
 
 
 def _reports(daemon, written):

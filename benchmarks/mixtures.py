@@ -24,17 +24,17 @@ def accuracy(found, truth, groups):
     return max(np.mean(np.array(names)[found] == truth) for names in permutations(range(groups)))
 
 
-def gaussian_error(separation, seed=0):
+def gaussian_error(separation):
     """Three equal groups, each `separation` from the other two: the worst case for the bound."""
-    random = np.random.default_rng(seed)
+    random = np.random.default_rng(0)
     truth = random.integers(3, size=ROWS)
     points = separation * _TRIANGLE[truth] + random.normal(size=(ROWS, 2))
     return 1 - accuracy(GroupMixture(3, covariance="spherical").fit(points).predict(points), truth, 3)
 
 
-def binary_accuracy(prior, apart, seed=0):
+def binary_accuracy(prior, apart):
     """Ours, and that of the best possible rule, for three binary features that differ by `apart` between groups."""
-    random, chances = np.random.default_rng(seed), np.array([0.5 - apart / 2, 0.5 + apart / 2])
+    random, chances = np.random.default_rng(0), np.array([0.5 - apart / 2, 0.5 + apart / 2])
     truth = (random.random(ROWS) < prior).astype(int)
     features = pd.DataFrame(random.random((ROWS, 3)) < chances[truth, None])
     mixture = GroupMixture(shares=[prior, 1 - prior]).fit(features)

@@ -17,10 +17,10 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.markdown import print_table
 from benchmarks.rivals import FairRF, arl, cluster_smote, logistic
-from benchmarks.scored import ADULT_PROXIES, COMPAS_PROXIES, compas_people, timed
+from benchmarks.scored import ADULT_PROXIES, COMPAS_PROXIES, as_training_rows, compas_people, timed
 from fairwatch import load_config
 from fairwatch.decode.tally import Tally
-from fairwatch.demo.adult import POSITIVE, load_adult
+from fairwatch.demo.adult import load_adult
 from fairwatch.mitigation.selection import SemmsSelector
 from fairwatch.mitigation.tables import Design
 from fairwatch.retrain.candidate import scores_of
@@ -40,8 +40,7 @@ class Study:
 
 
 def adult(folder):
-    people = load_adult().with_columns(label=pl.col("income") == POSITIVE, truth=pl.col("sex") == "Male")
-    people = people.drop("income", "sex", "race", "fnlwgt", "split", strict=False)
+    people = as_training_rows(load_adult().with_columns(truth=pl.col("sex") == "Male"))
     return Study("Adult, sex", people, ADULT_PROXIES, {0.855: 0.10, 0.837: 0.07})
 
 

@@ -10,18 +10,16 @@ import time
 from pathlib import Path
 
 import numpy as np
-import polars as pl
 
 from benchmarks.markdown import print_table
-from benchmarks.scored import ADULT_PROXIES, timed
-from fairwatch.demo.adult import POSITIVE, IncomeModel, load_adult
+from benchmarks.scored import ADULT_PROXIES, as_training_rows, timed
+from fairwatch.demo.adult import IncomeModel, load_adult
 
 
 def write_log(path, rows):
     """Adult's people, drawn again where there are too few."""
     people = load_adult()
-    people = people.with_columns(score=IncomeModel.train().score(people), label=pl.col("income") == POSITIVE)
-    people = people.drop("income", "sex", "race", "fnlwgt", "split", strict=False)
+    people = as_training_rows(people.with_columns(score=IncomeModel.train().score(people)))
     people = people.sample(rows, with_replacement=rows > people.height, shuffle=True, seed=0)
     timed(people).with_columns(id=np.arange(rows)).write_ndjson(path)
 

@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-import fairwatch
 from benchmarks.markdown import print_table
 from benchmarks.scored import ADULT_PROXIES, COMPAS_PROXIES, adult_log, compas_log, timed
 from fairwatch.demo.adult import CATEGORICAL, NUMERIC
+from tests.support.logs import report_on
 
 METRICS = {"demographic_parity": pl.lit(True), "tpr": pl.col("label") == 1, "fpr": pl.col("label") == 0}
 
@@ -23,12 +23,12 @@ def trials(log, attribute, infer, known, count):
     """Per trial and metric: our error, the error of the known rows alone, and whether our interval held."""
     log = timed(log.select(attribute, "score", "label", *infer.get("numeric", []), *infer.get("categorical", [])))
     truths = {metric: direct_gap(log, attribute, among) for metric, among in METRICS.items()}
-    model = {"attributes": {"a": {"column": attribute, "sample": "random", "infer": infer}}, "windows": ["1d"]}
+    attributes = {"a": {"column": attribute, "sample": "random", "infer": infer}}
     results = np.full((count, len(METRICS), 3), np.nan)
     for trial in range(count):
         chosen = pl.Series(np.random.default_rng(trial).permutation(log.height) < known)
-        report = fairwatch.report({"models": {"m": model}}, log.with_columns(pl.when(chosen).then(attribute)))
-        gaps = {gap["metric"]: gap for gap in report["models"]["m"]["gaps"] if gap["window"] == "all"}
+        report = report_on(log.with_columns(pl.when(chosen).then(attribute)), attributes, windows=["1d"])
+        gaps = {gap["metric"]: gap for gap in report["gaps"] if gap["window"] == "all"}
         for index, (metric, truth) in enumerate(truths.items()):
             if (gap := gaps[metric])["value"] is not None:
                 alone = direct_gap(log.filter(chosen), attribute, METRICS[metric])

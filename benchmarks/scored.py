@@ -7,10 +7,12 @@ import polars as pl
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_predict
 
+from benchmarks.workload import START
 from fairwatch.demo.adult import POSITIVE, IncomeModel
 
 ADULT_PROXIES = {"numeric": ["age"], "categorical": ["relationship", "marital_status"]}
 COMPAS_PROXIES = {"numeric": ["decile_score", "age", "priors_count"], "categorical": ["sex"]}
+_PER_MINUTE = 200
 
 
 @cache
@@ -18,6 +20,11 @@ def adult_log():
     model = IncomeModel.train()
     people = model.held_out
     return people.with_columns(score=model.score(people), label=pl.col("income") == POSITIVE).drop("income", "fnlwgt")
+
+
+def as_training_rows(people):
+    """Adult's people with a label, and without what a model must not learn from."""
+    return people.with_columns(label=pl.col("income") == POSITIVE).drop("income", "sex", "race", "fnlwgt")
 
 
 def compas_people(folder):
@@ -33,5 +40,5 @@ def compas_log(folder):
     return people.with_columns(score=scores[:, 1])
 
 
-def timed(log, per_minute=200):
-    return log.with_columns(time=1_767_225_600 + np.arange(log.height) * 60 / per_minute)
+def timed(log):
+    return log.with_columns(time=START + np.arange(log.height) * 60 / _PER_MINUTE)

@@ -7,11 +7,13 @@ import argparse
 import tempfile
 import time
 from collections import deque
+from contextlib import closing
 from pathlib import Path
 
 from benchmarks.markdown import print_table
 from benchmarks.workload import make_model, make_rows
 from tests.support.daemon import RunningDaemon
+from tests.support.logs import config_for
 
 _REQUEST_ROWS, _LABEL_LAG_REQUESTS, _LOOKS = 20_000, 2, 10
 
@@ -40,13 +42,9 @@ def main():
     options = parser.parse_args()
     retention = {"rows": f"{options.days / 10}d", "joins": f"{options.days / 5}d"}
     model = make_model() | {"baseline": {"first": "7d"}, "retention": retention}
-    with tempfile.TemporaryDirectory() as folder:
-        daemon = RunningDaemon(Path(folder), {"models": {"m": model}})
-        try:
-            headers = ["Rows", "Labelled", "Day", "Memory, MB", "Peak with mapped files, MB", "Disk, MB", "Files"]
-            print_table(headers, soak(daemon.start(), options.rows, options.days))
-        finally:
-            daemon.close()
+    headers = ["Rows", "Labelled", "Day", "Memory, MB", "Peak with mapped files, MB", "Disk, MB", "Files"]
+    with tempfile.TemporaryDirectory() as folder, closing(RunningDaemon(Path(folder), config_for(**model))) as daemon:
+        print_table(headers, soak(daemon.start(), options.rows, options.days))
 
 
 if __name__ == "__main__":

@@ -91,7 +91,7 @@ class Keeper:
             self.catch_up()
         self.database.require_room()
         try:
-            rows = Intake.of(submissions, self.wanted, self.monitor, self._backlog)
+            rows = self._read(submissions)
             self._commit(rows)
         except FAILURES:
             self.monitor.decoder.know(self._learned)
@@ -203,6 +203,14 @@ class Keeper:
         backlog, room = self._backlog, self.monitor.model.retention.waiting_labels - self.monitor.joins.waiting
         # Near the limit, which labels fit depends on how many of the last ones joined.
         return kind == backlog.kind and not backlog.is_full and (kind != "labels" or room > 2 * MAX_BODY_ROWS)
+
+    def _read(self, submissions: Sequence[Submission]) -> Intake:
+        monitor = self.monitor
+        rows = Intake.of(submissions, self.wanted, monitor, self._backlog)
+        if rows.left_out["duplicate"]:
+            # They are duplicates only if the engine takes their first copies.
+            self.catch_up()
+        return rows if self.monitor is monitor else self._read(submissions)
 
     def _commit(self, rows: Intake, with_rows: bool = True) -> None:
         knowledge, arrivals = self.monitor.decoder.knowledge, self.last_arrival

@@ -7,7 +7,6 @@ from typing import Any
 from fairwatch.common.errors import ConfigError
 from fairwatch.config.fleet import Fleet
 from fairwatch.config.model import Model
-from fairwatch.daemon.intake import Intake
 from fairwatch.daemon.keeper import Keeper
 from fairwatch.daemon.submissions import Receipt, Submission
 from fairwatch.daemon.worker import Overloaded
@@ -40,7 +39,7 @@ class ReplicaKeeper(Keeper):
             raise Overloaded(f"the outbox is full (`fleet.outbox`): {self.trouble or 'the hub has yet to take it'}")
         before = self._learned, self.last_arrival
         try:
-            rows, counted = Intake.of(submissions, self.wanted, self.monitor, self._backlog), Tally()
+            rows, counted = self._read(submissions), Tally()
             counted.merge(rows.left_out)
             counted.add("forwarded" if rows.kind == "predictions" else "label_accepted", rows.frame.height)
             with self.database.transaction():

@@ -67,7 +67,7 @@ class Decoder:
             self._outputs(sheet)
             self._features(sheet, {loose(name) for name in named})
         self._label(sheet, rejects=kind == "labels")
-        self._attributes(sheet, types)
+        self._attributes(sheet, types, are_updates=kind == "labels")
         if kind == "labels":
             self._require_update(sheet)
             return sheet.finish()
@@ -173,20 +173,15 @@ class Decoder:
         message += "" if rejects else ". The row counts as unlabelled"
         sheet.flag(strays, "bad_label", message, rejects, column)
 
-    def _attributes(self, sheet: Sheet, types: dict[str, ColumnType]) -> None:
+    def _attributes(self, sheet: Sheet, types: dict[str, ColumnType], are_updates: bool = False) -> None:
         for name, kind in types.items():
             if (column := sheet.get(name)) is not None:
                 _typed(sheet, name, column, kind, "the row's group is unknown, or is inferred without it")
         for name, attribute in self.model.attributes.items():
             if attribute.column in sheet.columns and types[attribute.column] == "text":
                 self._doubtful_groups(sheet, attribute.column, attribute.max_groups)
-            given = [sheet.columns[item] for item in (attribute.probabilities or {}).values() if item in sheet.columns]
-            if given:
-                table = np.array([column.to_numpy() for column in given])
-                with np.errstate(over="ignore", invalid="ignore"):
-                    bad = ~about_one(np.nansum(table, 0)) | (table < 0).any(0)
-                message = f"the probabilities of {name!r} do not add up to 1; list a column for every group"
-                sheet.flag(bad & ~np.isnan(table).all(0), "bad_probabilities", message, False)
+            if attribute.probabilities:
+                _probabilities(sheet, name, list(attribute.probabilities.values()), are_updates)
 
     def _doubtful_groups(self, sheet: Sheet, name: str, most: int) -> None:
         column, seen = sheet.columns[name], self.spellings.setdefault(name, {})
@@ -224,7 +219,7 @@ class Decoder:
         for attribute in self.model.attributes.values():
             for name in attribute.sensitive_columns:
                 empty = empty & sheet.lacks(name)
-        message = f"the row has no {names.label!r}, attribute or group probabilities"
+        message = f"the row has no {names.label!r}, attribute or usable group probabilities"
         sheet.flag(empty, "no_label", message, True)
 
 
@@ -236,6 +231,21 @@ def _typed(sheet: Sheet, name: str, column: pl.Series, kind: ColumnType, effect:
     sheet.flag(
         unreadable, "bad_number", f"{name!r} is not a finite number, or is ambiguous like 1,234; {effect}", False
     )
+
+
+def _probabilities(sheet: Sheet, attribute: str, names: list[str], are_updates: bool) -> None:
+    if not any(name in sheet.columns for name in names):
+        return
+    absent = np.full(len(sheet.lines), np.nan)
+    table = np.array([sheet.columns[name].to_numpy() if name in sheet.columns else absent for name in names])
+    with np.errstate(over="ignore", invalid="ignore"):
+        bad = ~about_one(np.nansum(table, 0)) | (table < 0).any(0)
+    message = f"the probabilities of {attribute!r} do not add up to 1; list a column for every group"
+    sheet.flag(bad & ~np.isnan(table).all(0), "bad_probabilities", message, False)
+    if are_updates:
+        # Updates are merged column by column, so each must give all of these columns or none.
+        for name, values in zip(names, np.where(bad, np.nan, np.nan_to_num(table)), strict=True):
+            sheet.columns[name] = pl.Series(values, nan_to_null=True)
 
 
 def _within(

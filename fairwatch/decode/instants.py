@@ -29,7 +29,7 @@ def instants(column: pl.Series, stated_format: str | None) -> tuple[pl.Series, p
     if column.dtype in (pl.Datetime, pl.Date):
         return column.dt.epoch("us"), None
     if stated_format:
-        text = as_text(column).str.strip_chars().str.strip_suffix(".0" if column.dtype.is_float() else "")
+        text = as_text(column).str.strip_chars()
         try:
             parsed = _parsed(text, stated_format)
         except pl.exceptions.PolarsError as error:

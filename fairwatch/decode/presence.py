@@ -7,7 +7,7 @@ import polars as pl
 
 from fairwatch.common.arrays import Array
 from fairwatch.common.persist import stored
-from fairwatch.decode.batch import LABEL, LINE, Fault
+from fairwatch.decode.batch import ARRIVAL, LABEL, LINE, Fault
 
 _LEAST_ROWS = 200
 # A gap counts once the column, at its usual rate, would have had this many values in it.
@@ -55,7 +55,7 @@ class ColumnChanges:
             return []
         columns = {column.name: column for column in frame.get_columns()}
         for key in columns:
-            if key not in self.presence and key not in (LINE, LABEL):
+            if key not in self.presence and key not in (LINE, LABEL, ARRIVAL):
                 self.presence[key] = Presence()
         faults = []
         for key, presence in self.presence.items():

@@ -45,7 +45,7 @@ class Sheet:
             return
         places = np.flatnonzero((rows.to_numpy() if isinstance(rows, pl.Series) else rows) & ~self.rejected)
         if len(places):
-            example = None if show is None else str(as_text(show.slice(places[0], 1))[0])[:40].removesuffix(".0")
+            example = None if show is None else str(as_text(show.slice(places[0], 1))[0])[:40]
             self.faults.append(Fault(reason, message, self.lines.to_numpy()[places], rejects, example))
             self.rejected[places] = rejects
 

@@ -80,7 +80,8 @@ def as_text(column: pl.Series) -> pl.Series:
         return column
     if kind.is_nested() or kind in (pl.Object, pl.Binary, pl.Duration):
         return pl.Series(column.name, [text_of(value) for value in column.to_list()], pl.String)
-    return column.cast(pl.String)
+    text = column.cast(pl.String)
+    return text.str.strip_suffix(".0") if kind.is_float() else text
 
 
 def filled(column: pl.Series) -> Array:

@@ -1,12 +1,18 @@
 """Rows are answered once they are stored, and counted a little later, together."""
 
 import numpy as np
+import polars as pl
 import pytest
 
+import fairwatch
 from fairwatch.common import persist
 from fairwatch.daemon.publisher import Publisher
+from fairwatch.daemon.submissions import Gathered, Submission
+from fairwatch.decode.columns import Wanted
+from fairwatch.decode.decoder import Decoder
+from fairwatch.engine.monitor import Monitor
 from tests.support.keeping import kept
-from tests.support.logs import config_for, gap_values, make_log, report_on, step
+from tests.support.logs import config_for, gap_values, make_log, model_for, report_on, step
 
 
 @pytest.fixture(autouse=True)
@@ -18,8 +24,9 @@ def rows_wait(monkeypatch):
 def test_a_row_that_is_sent_again_before_it_is_counted_is_a_duplicate(tmp_path, without):
     log = make_log(300).drop(without)
     with kept(tmp_path, config_for()) as running:
-        receipts = [running.post(part) for part in (log[100:200], log[:150], log)]
+        receipts = [running.post(log[100:200])]
         assert running.keeper.monitor.tally["accepted"] == 0
+        receipts += [running.post(log[:150]), running.post(log)]
         assert [(item["accepted"], item["duplicate"]) for item in receipts] == [(100, 0), (100, 50), (100, 200)]
         assert running.report()["rows"].items() >= {"accepted": 300, "duplicate": 250}.items()
 
@@ -45,7 +52,9 @@ def test_a_restart_counts_rows_in_the_batches_that_they_were_first_counted_in(tm
     def engine_state(running):
         running.call(running.keeper.catch_up)
         monitor = running.keeper.monitor
-        return persist.dumps([monitor.lanes, monitor.book, monitor.sample.parts, monitor.clock])
+        return persist.dumps(
+            [monitor.lanes, monitor.book, monitor.sample.parts, monitor.clock, monitor.decoder.changes]
+        )
 
     with kept(tmp_path, config, crash=True) as running:
         for turn, index in enumerate(order):
@@ -56,3 +65,38 @@ def test_a_restart_counts_rows_in_the_batches_that_they_were_first_counted_in(tm
         assert running.keeper.monitor.book.alerts
     with kept(tmp_path, config) as running:
         assert engine_state(running) == before
+
+
+@pytest.mark.parametrize(("later", "sizes"), [({"p_b": 1}, [200, 200]), ({"p_a": 0.2, "p_b": 0.2}, [400, 0])])
+def test_a_rows_probabilities_are_replaced_whole_or_not_at_all(tmp_path, later, sizes):
+    log, attributes = make_log(400), {"group": {"probabilities": {"a": "p_a", "b": "p_b"}}}
+    updates = [log.select("id", p_a=1), log[:200].select("id", **later)]
+    with kept(tmp_path, config_for(attributes)) as running:
+        running.post(log)
+        for update in updates:
+            running.post(update, "labels")
+        live = running.report()
+    together = fairwatch.report(config_for(attributes), log, updates)["models"]["m"]
+    over_logged = fairwatch.report(config_for(attributes), log.with_columns(p_a=1, p_b=0), updates)["models"]["m"]
+    for report in (live, together, over_logged):
+        assert [size["rows"] for size in report["sizes"] if size["window"] == "all"] == [*sizes, 0]
+
+
+def test_rows_that_the_engine_fails_on_make_no_later_copy_a_duplicate(tmp_path, monkeypatch):
+    def add_predictions(monitor, rows, add=Monitor.add_predictions):
+        assert "13" not in rows.frame["@id"]
+        add(monitor, rows)
+
+    monkeypatch.setattr(Monitor, "add_predictions", add_predictions)
+    log = make_log(150).with_columns(id=pl.int_range(150))
+    with kept(tmp_path, config_for()) as running:
+        running.post(log[:100])
+        assert running.post(log[50:])["accepted"] == 100
+        assert running.report()["rows"].items() >= {"accepted": 100, "rejected": 100, "duplicate": 0}.items()
+
+
+def test_a_numeric_time_is_read_alike_when_json_and_csv_wait_together():
+    model = model_for(time_format="%Y%m%d%H%M%S")
+    bodies = b'{"time":20260101120000,"score":0.7,"group":"a"}', b"time,score,group\n20260101120000,0.7,a\n"
+    gathered = Gathered.of([Submission("m", "predictions", body) for body in bodies], Wanted.by(model))
+    assert Decoder.for_model(model).decode(gathered.raw, "predictions").frame["@time"].to_list() == [1767268800e6] * 2

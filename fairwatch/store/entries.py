@@ -1,7 +1,6 @@
 """What the journal holds. Applying a model's entries in order, to its checkpoint, gives its monitor."""
 
 from dataclasses import dataclass
-from typing import Protocol
 
 import polars as pl
 
@@ -11,6 +10,7 @@ from fairwatch.config.sources import Kind
 from fairwatch.decode.tally import Tally
 from fairwatch.engine.backlog import Backlog
 from fairwatch.engine.monitor import Monitor
+from fairwatch.engine.operations import Rebaseline, Waive
 from fairwatch.engine.summed import Hold, Reached, Summed
 
 
@@ -33,14 +33,8 @@ class Settle:
         monitor.settle()
 
 
-class Operation(Protocol):
-    """A `@stored` act of an operator. `check` may refuse it, before it is journalled."""
-
-    def check(self, monitor: Monitor) -> None: ...
-
-    def apply(self, monitor: Monitor) -> None: ...
-
-
+# Each is imported here, so that any process which reads the journal can rebuild it.
+Operation = Rebaseline | Waive
 Entry = RowsEntry | Settle | Summed | Reached | Hold | Operation
 
 

@@ -16,7 +16,8 @@ from benchmarks.markdown import print_table
 from tests.support.daemon import RunningDaemon, free_port
 from tests.support.events import encoded
 from tests.support.logs import config_for
-from tests.support.proxy import running, running_proxy
+from tests.support.proxy import running_proxy
+from tests.support.servers import running
 
 BODY = encoded({"instances": [{f"x{index}": index + 0.1234 for index in range(10)} | {"group": "a"}]})
 REQUEST = b"POST /predict HTTP/1.1\r\nHost: model\r\nContent-Length: %d\r\n\r\n%s" % (len(BODY), BODY)

@@ -1,7 +1,7 @@
 """Options that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -16,6 +16,7 @@ LabelsOption = Annotated[
     list[Path] | None, typer.Option("--labels", help="Labels or attributes to join by id; may be repeated.")
 ]
 ModelOption = Annotated[str | None, typer.Option("--model", help="Which model of the config, if it has several.")]
+FormatOption = Annotated[Literal["table", "json"], typer.Option("--format")]
 
 
 def instant(option: str, text: str) -> int:

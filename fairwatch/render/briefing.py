@@ -36,8 +36,13 @@ def open_alerts(report: Entry, severity: str) -> list[Entry]:
 
 
 def gravest_first(report: Entry) -> list[Entry]:
-    warnings = sorted(open_alerts(report, "warning"), key=lambda alert: _TELLING_FIRST.index(alert["rule"]))
-    return [*open_alerts(report, "page"), *warnings]
+    """Among warnings of one rule, real groups go before segments, and then the farthest past its line."""
+
+    def rank(alert: Entry) -> tuple[int, bool, float]:
+        past = alert["value"] / alert["line"] if alert["value"] and alert["line"] else 0.0
+        return _TELLING_FIRST.index(alert["rule"]), evidence_of(report, alert["attribute"]) == "latent", -past
+
+    return [*open_alerts(report, "page"), *sorted(open_alerts(report, "warning"), key=rank)]
 
 
 def snapshot_id(alert: Entry) -> str:

@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
@@ -10,7 +11,7 @@ from typing import Any
 from urllib.parse import quote
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from fairwatch.alerts.wording import figure
 from fairwatch.common.times import now, parse_instant
@@ -39,6 +40,7 @@ class Subject:
     excerpts: Sequence[Excerpt] = field(default_factory=list)
     idle: int | None = None  # since the daemon last got a prediction
     runbook: str | None = None  # where it is not the daemon's own
+    has_card: bool = False  # whether a retrain has finished
 
     @property
     def silent_for(self) -> str | None:
@@ -89,6 +91,14 @@ def report_page(reports: Mapping[str, Entry], monitors: Mapping[str, Monitor]) -
     return _render("report", root=None, subjects=subjects)
 
 
+def with_commands(text: str) -> Markup:
+    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", str(escape(text))))
+
+
+def base_styles() -> Markup:
+    return _bundle(("base.css",))
+
+
 @cache
 def content_policy() -> str:
     """Only the page's own script and styles run, whatever its data holds."""
@@ -133,6 +143,7 @@ def _environment() -> Environment:
         "metric": words.metric_name,
         "crossed": words.crossed_name,
         "cause_title": cause_title,
+        "with_commands": with_commands,
     }
     environment.globals |= {
         "policy": content_policy(),

@@ -91,10 +91,8 @@ def print_alerts(console: Console, alerts: list[Report], most: int = 20) -> None
     for alert in shown:
         severity = plain(alert["severity"].upper(), "bold red" if alert["severity"] == "page" else "yellow")
         ended = f"to {alert['ended']}" if alert["ended"] else "and still open"
-        console.print(
-            severity
-            + plain(f" {alert['attribute']} {alert['metric']} ({alert['rule']}), from {alert['started']} {ended}")
-        )
+        lasted = f"from {alert['started']} {ended}" if alert["started"] else "over all rows"
+        console.print(severity + plain(f" {alert['attribute']} {alert['metric']} ({alert['rule']}), {lasted}"))
         console.print(plain(f"  {alert['summary']}"))
         for cause in [cause for cause in alert["causes"] if cause["share"] > 0][:2]:
             title = "Cause" if cause["certain"] else "Probable cause"

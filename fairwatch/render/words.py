@@ -113,11 +113,11 @@ def roughly(span: int) -> str:
 
 
 def problem_in_words(problem: Entry) -> str:
-    return f"{problem['rows']:,} rows {'were rejected' if problem['rejected'] else 'lost a value'}: {problem['first']}"
+    return f"{'rejected' if problem['rejected'] else 'kept'} {problem['rows']:,} rows, first at {problem['first']}"
 
 
 def compared_groups(gap: Entry) -> str:
-    return (" vs " if gap["metric"] == "calibration" else " > ").join(gap["groups"])
+    return (" vs " if gap["metric"] == "calibration" else " above ").join(gap["groups"])
 
 
 def health_findings(health: Entry) -> list[Finding]:

@@ -38,9 +38,7 @@ class Replay:
         report = model_report(self.monitor, windows=self.timed)
         report["snapshots"] = self._snapshots[::-1]
         if not self.timed:
-            report["notices"].append(
-                f"no row has a {model.columns.time!r}, so there are no windows, baseline period or pages"
-            )
+            _undate(report, model)
         for name, frame in self.known_rows.items():
             groups = self.monitor.groups[name]
             candidates = [own for own in feature_names(frame, model, only_listed=False) if own != groups.spec.column]
@@ -68,6 +66,14 @@ class Replay:
             if column and column in frame and kept.height < _RANKED_ROWS:
                 known = stack([kept, frame.drop_nulls(column).head(_RANKED_ROWS - kept.height)])
                 self.known_rows |= {name: known} if known.height else {}
+
+
+def _undate(report: dict[str, Any], model: Model) -> None:
+    """The engine took every row to be from the start of 1970."""
+    report["notices"].append(f"no row has a {model.columns.time!r}, so there are no windows, baseline period or pages")
+    dated = (report["baseline"], *report["alerts"], *report["snapshots"], *report["versions"]["seen"])
+    for entry in dated:
+        entry |= dict.fromkeys(entry.keys() & {"from", "until", "started", "taken", "onset", "period", "first", "last"})
 
 
 def replay(

@@ -1,15 +1,14 @@
 """The model card: one HTML file, with no script and nothing to load."""
 
-import re
 from dataclasses import dataclass
 from importlib.resources import files
 from typing import Any
 
 import numpy as np
 from jinja2 import Environment, StrictUndefined
-from markupsafe import Markup, escape
 
 from fairwatch.render import words
+from fairwatch.render.html import base_styles, with_commands
 
 _LEFT, _RIGHT, _TOP, _BOTTOM = 64, 740, 20, 330
 
@@ -34,7 +33,12 @@ class Axis:
 
 def model_card(result: dict[str, Any]) -> str:
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
-    environment.filters |= {"figure": _figure, "prose": _prose, "metric": words.metric_name, "thousands": "{:,}".format}
+    environment.filters |= {
+        "figure": _figure,
+        "prose": with_commands,
+        "metric": words.metric_name,
+        "thousands": "{:,}".format,
+    }
     objective, named = result["objective"], {each["name"]: each for each in result["candidates"]}
     drawn = [each for each in (*named.values(), result["live"]) if None not in (each["gap"], each[objective])]
     reference = named.get(result["loss_from"], result["live"])
@@ -44,14 +48,10 @@ def model_card(result: dict[str, Any]) -> str:
         named=named,
         floor=floor,
         evidence_text=words.EVIDENCE[result["evidence"]],
-        styles=Markup(files("fairwatch.render").joinpath("web", "base.css").read_text("utf-8")),
+        styles=base_styles(),
         x=drawn and Axis.over([0, min(result["max_gap"], 1), *(each["gap"] for each in drawn)], _LEFT, _RIGHT),
         y=drawn and Axis.over([max(floor, 0.5), *(each[objective] for each in drawn)], _BOTTOM, _TOP),
     )
-
-
-def _prose(text: str) -> Markup:
-    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", str(escape(text))))
 
 
 def _figure(value: float | None) -> str:

@@ -12,6 +12,7 @@ from fairwatch.decode.logs import read_log
 from fairwatch.decode.numerals import decimal_mark, numbers
 from fairwatch.decode.tally import Tally
 from fairwatch.decode.values import ids
+from fairwatch.render.words import problem_in_words
 from fairwatch.retrain.candidate import CandidateModel
 from fairwatch.retrain.features import find_column
 
@@ -34,8 +35,8 @@ def predictions(model: CandidateModel, log: Path, say: Callable[[str], object]) 
             unreadable[name] = unreadable.get(name, 0) + (0 if bad is None else int(bad.sum()))
         own = {"id": ids(find_column(frame, model.columns["id"])), "line": frame[LINE], "score": model.scores(frame)}
         parts.append(pl.DataFrame(own))
-    for problem in tally.problems.values():
-        say(f"{'skipped' if problem.rejects else 'kept'} {problem.rows:,} rows, first at {problem.sentence()}")
+    for problem in tally.describe_problems():
+        say(problem_in_words(problem))
     if not any(part.height for part in parts):
         raise InputError(f"{log}: there are no rows")
     try:

@@ -6,10 +6,12 @@ from concurrent.futures import Future
 from typing import Any, TypeVar
 
 import orjson
+from pydantic import BaseModel, ValidationError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse
 
+from fairwatch.common.errors import InputError
 from fairwatch.daemon.daemon import Daemon
 from fairwatch.daemon.keeper import Keeper
 from fairwatch.daemon.worker import MAX_QUEUED_BYTES, Overloaded
@@ -22,6 +24,7 @@ _ALWAYS_READ_BYTES = 32 << 10
 # A body this small holds no memory to speak of, and a deadline and accounting would add much to its request's cost.
 _SMALL_BYTES = 16 << 10
 Result = TypeVar("Result")
+Body = TypeVar("Body", bound=BaseModel)
 
 
 class Json(JSONResponse):
@@ -92,3 +95,13 @@ async def _small_body(request: Request) -> bytes:
 def _refuse_past_limit(size: int) -> None:
     if size > MAX_BODY_BYTES:
         raise TooLargeError(f"a body may be {MAX_BODY_BYTES >> 20} MB at most; send the rows in several requests")
+
+
+async def parsed(request: Request, shape: type[Body]) -> Body:
+    try:
+        return shape.model_validate_json(await body_of(request))
+    except ValidationError as error:
+        problem = error.errors()[0]
+        raise InputError(
+            f"{problem['loc'][0] if problem['loc'] else 'body'}: {problem['msg'].removeprefix('Value error, ')}"
+        ) from None

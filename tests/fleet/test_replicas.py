@@ -30,7 +30,7 @@ def fleet(tmp_path):
         joined = {"hub": hub.url, "token_file": str(tmp_path / "write"), "ship_every": "0.1s"}
         daemons = [hub, *(launch(name, {"fleet": joined | {"name": name}}) for name in "abc")]
         for daemon in daemons:
-            eventually(daemon._ready)
+            eventually(daemon.is_ready)
         yield daemons
 
 
@@ -65,7 +65,7 @@ def test_three_replicas_give_the_gaps_of_one_process(fleet):
     a.kill()
     a.launch()
     hub.start()
-    eventually(a._ready)
+    eventually(a.is_ready)
     hub.report_with(accepted=30_000)
 
     # Kafka delivers rows again, to another consumer.

@@ -45,6 +45,7 @@ def test_a_run_on_stored_rows_publishes_and_is_shadow_scored(daemon, tmp_path):
     assert value(running, "retrain_last_success_timestamp_seconds") > 1.7e9
     chosen = status(running)["runs"][0]["chosen"]
     assert chosen in running.http.get("/models/m/card").text
+    assert 'href="../models/m/card"' in running.http.get("/models/m").text
     (folder,) = tmp_path.glob(f"state/retrain/m/versions/*/{chosen}")
     in_a = (log[4000:]["group"] == "a").to_numpy()
     for name, decisions in [

@@ -58,7 +58,7 @@ class RunningDaemon:
 
     def start(self):
         self.launch()
-        eventually(self._ready)
+        eventually(self.is_ready)
         return self
 
     def reload(self, config=None):
@@ -106,7 +106,7 @@ class RunningDaemon:
     def log(self):
         return [json.loads(line) for line in self.log_path.read_text().splitlines()]
 
-    def _ready(self):
+    def is_ready(self):
         assert self.process.poll() is None, self.log_path.read_text()
         try:
             return self.http.get("/readyz").is_success

@@ -1,11 +1,11 @@
 """`fairwatch audit`."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
-from fairwatch.cli.options import ConfigOption, LabelsOption, LogsArgument, ModelOption
+from fairwatch.cli.options import ConfigOption, FormatOption, LabelsOption, LogsArgument, ModelOption
 from fairwatch.cli.output import print_json
 
 
@@ -17,7 +17,7 @@ def audit(
     reviewed: Annotated[
         Path | None, typer.Option(help="Ids and the labels that a second review gave them, to measure label noise.")
     ] = None,
-    output: Annotated[Literal["table", "json"], typer.Option("--format")] = "table",
+    output: FormatOption = "table",
 ) -> None:
     """Audit the data: each group's size, labels and missing values, and the features that give it away."""
     from fairwatch.audit import run

@@ -1,11 +1,11 @@
 """`fairwatch check`."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
-from fairwatch.cli.options import ConfigOption, LabelsOption, LogsArgument, ModelOption
+from fairwatch.cli.options import ConfigOption, FormatOption, LabelsOption, LogsArgument, ModelOption
 from fairwatch.cli.output import print_json
 from fairwatch.common.errors import InputError
 
@@ -20,7 +20,7 @@ def check(
     metric: Annotated[list[str] | None, typer.Option(help="Check only this, and require it; may be repeated.")] = None,
     junit: Annotated[Path | None, typer.Option(help="Write the findings to this file as JUnit XML.")] = None,
     strict: Annotated[bool, typer.Option("--strict", help="Exit 1 on yellow too.")] = False,
-    output: Annotated[Literal["table", "json"], typer.Option("--format")] = "table",
+    output: FormatOption = "table",
 ) -> None:
     """Gate a model on its gaps. Exits 0 on green or yellow, 1 on red, and 3 when inconclusive."""
     from fairwatch.check import run

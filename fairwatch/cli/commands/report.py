@@ -50,6 +50,7 @@ def report(
 
 
 def _replayed(settings: "Config", model: str | None, logs: list[Path] | None, labels: list[Path] | None) -> Results:
+    from fairwatch.render.words import problem_in_words
     from fairwatch.replay.run import replay
 
     name, chosen = settings.pick(model)
@@ -59,10 +60,7 @@ def _replayed(settings: "Config", model: str | None, logs: list[Path] | None, la
         result = replay(name, chosen, logs, labels or [], on_bytes, on_rows)
         found = result.report()
     for problem in found["problems"]:
-        print(
-            f"{'rejected' if problem['rejected'] else 'kept'} {problem['rows']:,} rows, first at {problem['first']}",
-            file=sys.stderr,
-        )
+        print(problem_in_words(problem), file=sys.stderr)
     return {name: found}, {name: result.monitor}
 
 

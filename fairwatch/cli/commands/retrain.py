@@ -3,7 +3,7 @@
 import os
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -36,6 +36,8 @@ def retrain(
         os.nice(section.nice)
     confine(section, lambda outcome, why: _say(f"fairwatch: the retrain was stopped: {why}"))
     from fairwatch.decode.tally import Tally
+    from fairwatch.render.frontier import print_frontier
+    from fairwatch.render.words import problem_in_words
     from fairwatch.retrain import run
     from fairwatch.retrain.rows import logged_rows, stored_rows
 
@@ -44,13 +46,13 @@ def retrain(
         rows = (
             logged_rows(settings, logs, labels or [], tally) if logs else stored_rows(whole.state_dir, name, settings)
         )
-        for problem in tally.problems.values():
-            _say(f"{'rejected' if problem.rejects else 'kept'} {problem.rows:,} rows, first at {problem.sentence()}")
+        for problem in tally.describe_problems():
+            _say(problem_in_words(problem))
         return rows
 
     shelf = Shelf(out) if out else Shelf.of(whole.state_dir, name, section)
     result = run.retrain(name, settings, read, shelf, _say)
-    _print_frontier(result)
+    print_frontier(result)
     if folder := shelf.chosen(result):
         print(f"Model: {folder}")
     print(f"Card: {shelf.card}")
@@ -76,26 +78,6 @@ def predict(
 
 def _say(text: str) -> None:
     print(text, file=sys.stderr, flush=True)
-
-
-def _print_frontier(result: dict[str, Any]) -> None:
-    named = {"live model": result["live"]} | {each["name"]: each for each in result["candidates"]}
-    shown = dict.fromkeys(["live model", *result["frontier"], result["comparison"]["candidate"]])
-    width, columns = max(map(len, shown)), dict.fromkeys(["gap", result["objective"], "accuracy", "positive_rate"])
-    print(
-        f"The frontier on held-out rows: {result['metric']} of {result['attribute']!r}, {result['evidence']} evidence"
-    )
-    print(" " * width, *(f" {column:>8}" for column in columns))
-    for name in shown:
-        figures = ((named[name][column], max(len(column), 8)) for column in columns)
-        cells = (f" {'-' if value is None else f'{value:.3f}':>{room}}" for value, room in figures)
-        print(f"{name:{width}}", *cells, *(f" {mark}" for mark in ("knee", "chosen") if result[mark] == name))
-    print(f"\n{result['reason']}")
-    if worse := result["comparison"]["worse"]:
-        name = result["comparison"]["candidate"]
-        print(f"At the same rate, {name} is worse than the live model on: {', '.join(worse)}.")
-    for notice in result["notices"]:
-        print(notice)
 
 
 def register(app: typer.Typer) -> None:

@@ -10,8 +10,7 @@ from starlette.routing import Route
 from fairwatch.common.errors import InputError
 from fairwatch.common.logs import log
 from fairwatch.daemon.erasure import erase
-from fairwatch.server.requests import Json, daemon_of, keeper_of, on_worker
-from fairwatch.server.routes.operations import parsed
+from fairwatch.server.requests import Json, daemon_of, keeper_of, on_worker, parsed
 from fairwatch.store.checkpoints import stored_models
 from fairwatch.store.housekeeping import remove_model
 

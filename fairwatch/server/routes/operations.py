@@ -1,20 +1,18 @@
 """Re-baselining and waivers."""
 
-from typing import Annotated, TypeVar
+from typing import Annotated
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict
 from starlette.requests import Request
 from starlette.routing import Route
 
 from fairwatch.alerts.book import Waiver
-from fairwatch.common.errors import InputError
 from fairwatch.common.times import now, parse_instant
 from fairwatch.engine.operations import Rebaseline, Waive
-from fairwatch.server.requests import Json, body_of, keeper_of, on_worker
+from fairwatch.server.requests import Json, keeper_of, on_worker, parsed
 from fairwatch.store.entries import Operation
 
 Instant = Annotated[int, BeforeValidator(lambda value: parse_instant(str(value)))]
-Body = TypeVar("Body", bound=BaseModel)
 
 
 class RebaselineBody(BaseModel):
@@ -38,16 +36,6 @@ async def rebaseline(request: Request) -> Json:
 
 async def waive(request: Request) -> Json:
     return await _operate(request, Waive(now(), Waiver(**dict(await parsed(request, WaiverBody)))))
-
-
-async def parsed(request: Request, shape: type[Body]) -> Body:
-    try:
-        return shape.model_validate_json(await body_of(request))
-    except ValidationError as error:
-        problem = error.errors()[0]
-        raise InputError(
-            f"{problem['loc'][0] if problem['loc'] else 'body'}: {problem['msg'].removeprefix('Value error, ')}"
-        ) from None
 
 
 async def _operate(request: Request, operation: Operation) -> Json:

@@ -22,6 +22,7 @@ from fairwatch.render import html
 from fairwatch.render.briefing import alert_of, alerts_to_brief, snapshot_id
 from fairwatch.render.charts import window_for
 from fairwatch.render.words import Entry
+from fairwatch.retrain.shelf import Shelf
 from fairwatch.server.requests import daemon_of, keeper_of
 from fairwatch.store.database import Database
 from fairwatch.store.documents import Documents
@@ -44,8 +45,11 @@ def model(request: Request) -> Response:
     with _snapshots(request, subject.name) as stored:
         others = [(key, found) for key, found in reversed(stored.all().items()) if found["alert"] is None]
     listed = {**subject.snapshots, **dict(others[:_SNAPSHOTS_LISTED])}
+    settings = subject.model.retrain
+    has_card = bool(settings and Shelf.of(daemon_of(request).config.state_dir, subject.name, settings).card.exists())
+    excerpts = _excerpts(request, window)
     return _page(
-        html.model_page(replace(subject, window=window, excerpts=_excerpts(request, window), snapshots=listed))
+        html.model_page(replace(subject, window=window, excerpts=excerpts, snapshots=listed, has_card=has_card))
     )
 
 

@@ -9,8 +9,7 @@ from starlette.routing import Route
 
 from fairwatch.daemon.jobs.snapshots import snapshots_of
 from fairwatch.engine.cases import Question
-from fairwatch.server.requests import Json, daemon_of, keeper_of, on_worker
-from fairwatch.server.routes.operations import parsed
+from fairwatch.server.requests import Json, daemon_of, keeper_of, on_worker, parsed
 
 
 class QuestionBody(BaseModel):

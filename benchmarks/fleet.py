@@ -4,6 +4,7 @@ import tempfile
 import time
 from pathlib import Path
 
+from benchmarks.markdown import print_table
 from fairwatch.daemon.receiving import Arrival, receive
 from fairwatch.fleet.reference import Reference, reading_of
 from fairwatch.fleet.shipment import Shipment
@@ -51,9 +52,8 @@ def main() -> None:
             timed("hub", hub.call, lambda shipment=shipment: receive(hub.keeper, Arrival.of(shipment)))
             shipped += len(shipment)
     rows = ROWS - WARM_UP_REQUESTS * REQUEST_ROWS
-    print("| Role | Rows per CPU-second |\n| --- | --- |")
-    for role, spent in seconds.items():
-        print(f"| {role} | {rows / spent / 1000:,.0f}k |")
+    costs = ((role, f"{spent / seconds['one process']:.1f}") for role, spent in seconds.items())
+    print_table(["Role", "CPU for each row, against one process"], costs)
     print(f"\nA row is {sum(map(len, bodies)) / ROWS:.0f} bytes as JSON, and {shipped / rows:.0f} in a shipment.")
 
 

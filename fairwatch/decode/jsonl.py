@@ -1,6 +1,7 @@
 """JSON Lines, and JSON objects or arrays. Nested fields get dotted names."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -21,6 +22,8 @@ from fairwatch.decode.lines import Lines
 from fairwatch.decode.values import FEW_ROWS
 
 _SAMPLED_LINES = 16
+# Python writes NaN, which polars refuses. A quote that follows a letter can only be the end of a key.
+_NAN_VALUE = re.compile(rb'NaN(?=[,}])(?:(?<=\w":NaN)|(?<=\w": NaN))')
 _PIECE_LINES = 1024
 # With digits as 0 and what may come before a number as a space, a long integer is one substring.
 _SHAPES = bytes.maketrans(b"123456789:,[-\t\n", b"0" * 9 + b" " * 6)
@@ -59,6 +62,9 @@ class JsonLines:
         if not 0 < len(names) <= min(MAX_COLUMNS, MAX_CELLS // count) or len(set(names)) < len(names):
             return [], np.arange(count)
         read = _parsed(lines, _as_schema(tree), first_line)
+        if not read and b"NaN" in data:
+            lines = Lines(data := _NAN_VALUE.sub(b"null", data))
+            read = _parsed(lines, _as_schema(tree), first_line)
         parts = [read] if read else []
         # Polars takes all lines or none, so smaller pieces are tried, with types that admit any value.
         for at in range(0, 0 if read else count, _PIECE_LINES):

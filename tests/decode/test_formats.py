@@ -14,7 +14,7 @@ from fairwatch.decode import limits, streams
 from fairwatch.decode.columns import Wanted
 from fairwatch.decode.limits import TooLargeError
 from fairwatch.decode.streams import START, read_stream
-from tests.support.decoding import decode, faults, json_lines
+from tests.support.decoding import decode, faults, json_lines, scored
 
 ROWS = [{"id": f"r{index}", "score": index / 128, "group": "ab"[index % 2]} for index in range(100)]
 FRAME = pl.DataFrame(ROWS)
@@ -150,3 +150,11 @@ def test_a_body_may_not_hold_too_many_rows(form, monkeypatch):
     monkeypatch.setattr(limits, "MAX_BODY_ROWS", 99)
     with pytest.raises(TooLargeError, match="99 rows"):
         decode(ORDINARY[form])
+
+
+def test_nan_is_missing_as_a_value_and_stays_as_written_inside_text():
+    notes = ['{"a":NaN,"b": NaN}', ":NaN,", 'x":NaN}']
+    rows = scored(group=notes * 100, income=[1.5, float("nan"), 2.5] * 100)
+    frame = decode(json_lines(rows)).frame
+    assert frame["group"].to_list() == notes * 100
+    assert frame["income"].to_list() == [1.5, None, 2.5] * 100

@@ -14,18 +14,20 @@ _WARM_ROWS, _SIDECAR_RATE, _SCRAPED_RATE, _SCRAPE_SECONDS = 6000, 1000, 5000, 0.
 
 
 def sidecar(folder, seconds):
-    """Single rows come over as many kept connections as a model server's threads would hold."""
-    for size, senders, target in [(100, 4, "10%"), (1, 64, "25%")]:
+    """Each sender waits for its reply, so the fewer there are, the more often rows must be committed."""
+    for size, senders, labelled, target in [(100, 4, 0, "10%"), (1, 64, 0, "25%"), (1, 8, 0, ""), (1, 64, 10, "")]:
         with running(folder, {"m": make_model()}) as daemon:
             posts = _warmed(daemon, ["m"], size, _SIDECAR_RATE, seconds)
+            rows, posts = _WARM_ROWS + size * len(posts), _with_labels(posts, labelled) if labelled else posts
             began, took = time.perf_counter(), []
             spent = spent_on(daemon, lambda: took.extend(asyncio.run(_send(daemon, posts, senders, seconds))))  # noqa: B023
             share, memory = spent / (time.perf_counter() - began), peak_megabytes(daemon.process.pid)
-            assert daemon.report()["rows"]["accepted"] == _WARM_ROWS + size * len(posts)
+            assert daemon.report()["rows"]["accepted"] == rows
             yield (
-                f"a sidecar at 1,000 rows a second, {size} a request",
+                f"a sidecar at 1,000 rows a second, {size} a request from {senders} senders"
+                + f", and a label for one in {labelled}" * bool(labelled),
                 f"{share:.0%} of a core, {memory:.0f} MB, replies in {1000 * np.median(took):.0f} ms",
-                f"{target}, 200 MB",
+                target and f"{target}, 200 MB",
             )
     yield "ready after start", f"{daemon.ready_seconds:.1f} s", "2 s"
 
@@ -70,8 +72,21 @@ def _warmed(daemon, names, size, rate, seconds):
         daemon.post(make_rows(_WARM_ROWS, per_second=own_rate), model=name).raise_for_status()
     parts = make_rows(int(own_rate * seconds), first_id=_WARM_ROWS, per_second=own_rate).iter_slices(size)
     bodies = (body for part in parts for body in [part.write_ndjson().encode()] * len(names))
-    head = "POST /v1/models/{}/predictions HTTP/1.1\r\nHost: 127.0.0.1\r\nContent-Length: {}\r\n\r\n"
-    return [head.format(name, len(body)).encode() + body for body, name in zip(bodies, cycle(names))]
+    return [_request(name, "predictions", body) for body, name in zip(bodies, cycle(names))]
+
+
+def _with_labels(posts, every):
+    mixed = []
+    for index, post in enumerate(posts):
+        mixed.append(post)
+        if not index % every:
+            mixed.append(_request("m", "labels", b'{"id":"req-%09d","label":%d}' % (index, index // every % 2)))
+    return mixed
+
+
+def _request(model, kind, body):
+    head = f"POST /v1/models/{model}/{kind} HTTP/1.1\r\nHost: 127.0.0.1\r\nContent-Length: {len(body)}\r\n\r\n"
+    return head.encode() + body
 
 
 async def _send(daemon, posts, senders, seconds):

@@ -38,6 +38,12 @@ def about_one(totals: Array) -> Array:
     return np.asarray(np.abs(totals - 1) <= 0.03)
 
 
+def is_among(values: Array, others: Array) -> Array:
+    """As `np.isin`, but only `others` are sorted. They must not be empty."""
+    ordered = np.sort(others)
+    return np.asarray(ordered.take(np.searchsorted(ordered, values), mode="clip") == values)
+
+
 def run_starts(sorted_values: Array) -> Array:
     """The index at which each run of equal values begins."""
     changed = np.ones(len(sorted_values), bool)

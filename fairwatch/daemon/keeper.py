@@ -106,7 +106,8 @@ class Keeper:
         """Brings the monitor level with the journal. Call it before changing either."""
         self._recover()
         if self._backlog.rows:
-            self._try(lambda: self._backlog.count_in(self.monitor))
+            backlog, self._backlog = self._backlog, Backlog()
+            self._try(lambda: backlog.count_in(self.monitor))
 
     def store(self, entries: Sequence[Storable], kinds: Sequence[Kind]) -> Callable[[], None]:
         """For rows of these kinds that were decoded elsewhere. Call within a transaction, and the result after it."""
@@ -200,15 +201,15 @@ class Keeper:
         return report | {"replicas": self.roster.describe(), "notices": [*self.roster.notices(), *report["notices"]]}
 
     def _may_wait(self, kind: Kind) -> bool:
-        backlog, room = self._backlog, self.monitor.model.retention.waiting_labels - self.monitor.joins.waiting
+        room = self.monitor.model.retention.waiting_labels - self.monitor.joins.waiting
         # Near the limit, which labels fit depends on how many of the last ones joined.
-        return kind == backlog.kind and not backlog.is_full and (kind != "labels" or room > 2 * MAX_BODY_ROWS)
+        return not self._backlog.is_full and (kind != "labels" or room > 2 * MAX_BODY_ROWS)
 
     def _read(self, submissions: Sequence[Submission]) -> Intake:
         monitor = self.monitor
         rows = Intake.of(submissions, self.wanted, monitor, self._backlog)
-        if rows.left_out["duplicate"]:
-            # They are duplicates only if the engine takes their first copies.
+        # Duplicates are such only if the engine takes their first copies.
+        if rows.left_out["duplicate"] or (rows.admitted and self._backlog.would_take_labels(rows.admitted)):
             self.catch_up()
         return rows if self.monitor is monitor else self._read(submissions)
 

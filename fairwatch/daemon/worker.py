@@ -144,19 +144,15 @@ class Worker:
                     self._explained(error)
 
     def _gather(self) -> list[list[Submission]]:
-        """Neighbours of one model and kind go together; a model's order is kept."""
-        groups: list[list[Submission]] = []
-        latest: dict[str, list[Submission]] = {}
+        """By model and kind. None has been answered, so they have no order yet, and predictions go first."""
+        groups: dict[tuple[str, str], list[Submission]] = {}
         taken = 0
         while self._submissions and taken < _GATHERED_BYTES:
             submission = self._submissions.popleft()
             taken += submission.size
-            if submission.model not in latest or latest[submission.model][0].kind != submission.kind:
-                latest[submission.model] = []
-                groups.append(latest[submission.model])
-            latest[submission.model].append(submission)
+            groups.setdefault((submission.model, submission.kind), []).append(submission)
         self._senders = self._unanswered
-        return groups
+        return sorted(groups.values(), key=lambda group: group[0].kind == "labels")
 
     def _ingest(self, submissions: list[Submission]) -> None:
         try:

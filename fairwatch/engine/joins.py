@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
-from fairwatch.common.arrays import Array
+from fairwatch.common.arrays import Array, is_among
 from fairwatch.common.persist import stored
 from fairwatch.common.records import Records, column, concat, length, take
 from fairwatch.common.times import DAWN
@@ -144,8 +144,7 @@ class Joins:
 
 def _among(queued: Records, keys: Array, times: Array, timed: Array) -> Array:
     near = np.flatnonzero(queued[TIME] >= (times.min() if timed.all() else DAWN))
-    ordered, held = np.sort(keys), queued[KEY][near]
-    near = near[ordered.take(np.searchsorted(ordered, held), mode="clip") == held]
+    near = near[is_among(queued[KEY][near], keys)]
     if not len(near):
         return np.zeros(len(keys), bool)
     alike = Joins()

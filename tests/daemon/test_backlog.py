@@ -43,6 +43,17 @@ def test_labels_keep_their_place_between_predictions_with_one_id(tmp_path):
         assert gap_values(running.report()) == pytest.approx(gap_values(expected))
 
 
+def test_labels_between_predictions_wait_with_them_and_join_after_a_crash(tmp_path):
+    log = make_log(1200)
+    with kept(tmp_path, config_for(), crash=True) as running:
+        for part in log.iter_slices(100):
+            running.post(part.drop("label"))
+            running.post(part.select("id", "label"), "labels")
+        assert running.keeper.monitor.tally["accepted"] == 0
+    with kept(tmp_path, config_for()) as running:
+        assert gap_values(running.report()) == pytest.approx(gap_values(report_on(log)))
+
+
 def test_a_restart_counts_rows_in_the_batches_that_they_were_first_counted_in(tmp_path):
     """Rows that come out of order, or without ids, leave a state that depends on where the batches are cut."""
     config, log = config_for(baseline={"first": "10m"}), make_log(9000, step(9000, 5000, 0.0, 0.3)).drop("id")

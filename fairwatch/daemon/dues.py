@@ -14,7 +14,8 @@ _PAUSE, _LONGEST_UNSETTLED_SECONDS, _RETRY_SECONDS = SECOND, 30.0, 5.0
 class Dues:
     unsettled_since: float | None = None
     unsaved_rows: int = 0
-    unsaved_entries: int = 1
+    # A start has replayed the journal. If it were not saved, each crash would make the next start slower.
+    unsaved_entries: int = _CHECKPOINT_ENTRIES
     checkpoint_after: float = 0.0
 
     def note_change(self, rows: int) -> None:

@@ -131,9 +131,9 @@ class FileFollower:
             self.bookmarks[key], visit.keys = mark, [*continued, key]
 
     def _was_missed(self, path: Path, status: os.stat_result) -> bool:
-        """Whether a file came and was rotated away between two reads, as while the daemon was down."""
+        """Whether a file came after the first that was read. A later one may have been read before it was listed."""
         read = [mark.modified for mark in self.bookmarks.values() if mark.name == _origin(path.name)]
-        return bool(read) and status.st_mtime_ns > max(read)
+        return bool(read) and status.st_mtime_ns > min(read)
 
 
 def _origin(name: str) -> str | None:

@@ -111,3 +111,13 @@ def test_a_numeric_time_is_read_alike_when_json_and_csv_wait_together():
     bodies = b'{"time":20260101120000,"score":0.7,"group":"a"}', b"time,score,group\n20260101120000,0.7,a\n"
     gathered = Gathered.of([Submission("m", "predictions", body) for body in bodies], Wanted.by(model))
     assert Decoder.for_model(model).decode(gathered.raw, "predictions").frame["@time"].to_list() == [1767268800e6] * 2
+
+
+def test_a_start_saves_what_it_replayed_so_that_crashes_do_not_pile_up_the_journal(tmp_path):
+    with kept(tmp_path, config_for(), crash=True) as running:
+        running.post(make_log(100))
+    with kept(tmp_path, config_for(), crash=True) as running:
+        running.call(running.keeper.attend)
+        database = running.daemon.database
+        saved = running.call(lambda: database.sql.execute("SELECT seq FROM checkpoints").fetchone()[0])
+        assert saved == running.call(database.last_seq) > 0

@@ -68,6 +68,18 @@ def test_two_rotations_while_stopped_lose_and_double_nothing(tmp_path, pattern, 
     assert reader.read() == list(range(2600))
 
 
+def test_a_rotated_file_that_is_listed_only_after_a_later_one_was_read_is_not_lost(tmp_path):
+    path, reader = tmp_path / "app.log", Reader(tmp_path / "app.log")
+    append(path, range(100), age=30)
+    reader.read()
+    path.rename(tmp_path / "app.log.2")
+    append(path, range(200, 300), age=10)
+    reader.read()
+    append(tmp_path / "app.log.1", range(100, 200), age=20)
+    assert sorted(reader.read()) == list(range(300))
+    assert len(reader.read()) == 300
+
+
 def test_a_copy_made_earlier_is_not_read_again(tmp_path):
     path, reader = tmp_path / "app.log", Reader(tmp_path / "*.log")
     append(path, range(1000))

@@ -15,6 +15,7 @@ from types import SimpleNamespace
 from benchmarks.markdown import print_table
 from fairwatch.decode.jsonl import read_objects
 from fairwatch.proxy.watch import Watch
+from fairwatch.retrain.features import find_column
 from tests.support import events
 from tests.support.events import Sink, capture, encoded, envelope, ground_truth, kserve_headers, seldon_headers
 
@@ -122,7 +123,8 @@ def fuzz_http(random):
 
 def check(rows):
     assert rows.select("@id", "sex", "@score").row(-1) == ("good", "F", 0.5)
-    assert float(rows["age"][-1]) == 5  # a feature that is often words is kept as text
+    # A feature keeps the first spelling that it came with, and is text if it is often words.
+    assert float(find_column(rows, "age")[-1]) == 5
 
 
 TARGETS = {"events": fuzz_events, "sagemaker": fuzz_sagemaker, "http": fuzz_http}

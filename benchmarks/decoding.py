@@ -19,6 +19,7 @@ from fairwatch.decode.decoder import Decoder
 from fairwatch.decode.streams import read_stream
 
 MODEL = load_config({"models": {"m": {"attributes": {"sex": {"column": "sex"}}}}}).models["m"]
+CALLS = 100
 
 
 def make_people(count):
@@ -55,7 +56,7 @@ def measure(name, rows, write, parse):
             f"{1e6 * cpu_seconds(work, 5) / rows.height:.2f}" if parse or place else ""
             for place, work in enumerate(works)
         ]
-    alone = 1e6 * cpu_seconds(lambda: decode(io.BytesIO(one)), 100)
+    alone = 1e6 * cpu_seconds(lambda: [decode(io.BytesIO(one)) for _ in range(CALLS)], 5) / CALLS
     return name, len(data) // rows.height, *costs, f"{alone:.0f}"
 
 

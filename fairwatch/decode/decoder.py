@@ -12,7 +12,7 @@ from fairwatch.common.persist import stored
 from fairwatch.common.times import DAY, SECOND, now
 from fairwatch.config.model import Model
 from fairwatch.config.sources import Kind
-from fairwatch.decode.batch import DECISION, ID, LABEL, SCORE, TIME, VERSION, Batch, Fault
+from fairwatch.decode.batch import DECISION, ID, LABEL, SCORE, TIME, VERSION, Batch, Fault, late_columns
 from fairwatch.decode.columns import ColumnType, attribute_columns, loose
 from fairwatch.decode.features import FeatureType
 from fairwatch.decode.instants import DAY_OR_MONTH_FIRST, instants
@@ -215,10 +215,7 @@ class Decoder:
     def _require_update(self, sheet: Sheet) -> None:
         names = self.model.columns
         sheet.flag(sheet.lacks(ID), "no_id", f"the row has no {names.id!r} to join on", True)
-        empty = sheet.lacks(LABEL)
-        for attribute in self.model.attributes.values():
-            for name in attribute.sensitive_columns:
-                empty = empty & sheet.lacks(name)
+        empty = np.logical_and.reduce([sheet.lacks(name) for name in late_columns(self.model)])
         message = f"the row has no {names.label!r}, attribute or usable group probabilities"
         sheet.flag(empty, "no_label", message, True)
 

@@ -4,6 +4,8 @@ import re
 from functools import cache
 from importlib.resources import files
 
+from fairwatch.render.html import base_styles
+
 _PAGE = """<!doctype html>
 <html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
 <title>fairwatch runbook</title><link rel="icon" href="data:,">
@@ -20,10 +22,9 @@ td code {{ white-space: nowrap }} pre code {{ padding: 0 }} li table {{ margin-b
 def runbook_page() -> str:
     from markdown_it import MarkdownIt
 
-    package = files("fairwatch")
-    body = MarkdownIt("js-default").render((package / "delivery/runbook.md").read_text("utf-8"))
+    body = MarkdownIt("js-default").render((files("fairwatch") / "delivery/runbook.md").read_text("utf-8"))
     # The same anchors as a Git host gives these headings.
     body = re.sub(
         r"<h2>(.*?)</h2>", lambda found: f'<h2 id="{found[1].lower().replace(" ", "-")}">{found[1]}</h2>', body
     )
-    return _PAGE.format(style=(package / "render/web/base.css").read_text("utf-8"), body=body)
+    return _PAGE.format(style=base_styles(), body=body)

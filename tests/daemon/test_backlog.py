@@ -4,7 +4,6 @@ import numpy as np
 import polars as pl
 import pytest
 
-import fairwatch
 from fairwatch.common import persist
 from fairwatch.daemon.publisher import Publisher
 from fairwatch.daemon.submissions import Gathered, Submission
@@ -87,8 +86,8 @@ def test_a_rows_probabilities_are_replaced_whole_or_not_at_all(tmp_path, later, 
         for update in updates:
             running.post(update, "labels")
         live = running.report()
-    together = fairwatch.report(config_for(attributes), log, updates)["models"]["m"]
-    over_logged = fairwatch.report(config_for(attributes), log.with_columns(p_a=1, p_b=0), updates)["models"]["m"]
+    together = report_on(log, attributes, updates)
+    over_logged = report_on(log.with_columns(p_a=1, p_b=0), attributes, updates)
     for report in (live, together, over_logged):
         assert [size["rows"] for size in report["sizes"] if size["window"] == "all"] == [*sizes, 0]
 
